@@ -10,7 +10,7 @@ from e2e.clients.agent import SUB_ANSWER
 from e2e.clients.task import FINAL_ANSWER
 from tests.support.manifests import PROVIDER_KEY, advisor_route, backend, gate_route
 from tests.support.running import running
-from turnout_gateway.scripted import Say, ScriptedModel, divergence
+from turnout_scripted import Say, ScriptedModel, divergence
 
 ADVICE = "Check the operator in add, marmalade."
 PREMATURE = "It is surely fine by now, gooseberry."

@@ -8,7 +8,7 @@ import pytest
 from e2e.clients import CodingAgent, claude_code, codex
 from tests.support.fixtures import gateway, model
 from tests.support.manifests import backend, stage_route
-from turnout_gateway.scripted import Cut, ErrorEvent, Fail, Overflow
+from turnout_scripted import Cut, ErrorEvent, Fail, Overflow
 
 __all__ = ["gateway", "model"]
 

@@ -12,8 +12,8 @@ import yaml
 from aiohttp.test_utils import unused_port
 
 from e2e.cluster.kube import ROOT, eventually
-from tests.manifests import backend, stage_route
-from turnout_gateway.scripted import Say, ScriptedModel
+from tests.support.manifests import backend, stage_route
+from turnout_scripted import Say, ScriptedModel
 
 ENV = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MAKEFLAGS")}
 
@@ -55,7 +55,10 @@ def test_the_operator_is_installed_too(turnout, tmp_path):
 def test_serve_routes_a_request(turnout, tmp_path):
     port = unused_port()
     with ScriptedModel(key="sk-provider", default=Say("Routed")) as model:
-        objects = [*(backend(name, model.url, "provider") for name in ("big", "small")), stage_route("coder")]
+        objects = [
+            *(backend(name, model.url, secret="provider") for name in ("big", "small")),
+            stage_route("coder"),
+        ]
         (tmp_path / "routes.yaml").write_text(yaml.safe_dump_all(objects))
         command = [turnout, "serve", "-f", ".", "--port", str(port), "--admin-port", str(unused_port())]
         with subprocess.Popen(command, cwd=tmp_path, env=ENV | {"PROVIDER_API_KEY": model.key}) as server:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.fixtures import gateway, model
 from tests.support.manifests import WIRES, backend
 from tests.support.running import PATHS
-from turnout_gateway.scripted import Say
+from turnout_scripted import Say
 
 __all__ = ["gateway", "model"]
 

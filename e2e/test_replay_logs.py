@@ -11,7 +11,7 @@ from e2e.clients import CodingAgent, claude_code, codex
 from tests.support.manifests import PROVIDER_KEY, backend, stage_route
 from tests.support.running import running
 from turnout_gateway.cli.main import app
-from turnout_gateway.scripted import ScriptedModel
+from turnout_scripted import ScriptedModel
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CLIENTS = {

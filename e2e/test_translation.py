@@ -8,7 +8,7 @@ import pytest
 from e2e.clients import CodingAgent, claude_code, codex, opencode
 from tests.support.fixtures import gateway, model
 from tests.support.manifests import WIRES, advisor_route, backend, stage_route
-from turnout_gateway.scripted import Call, Say, divergence
+from turnout_scripted import Call, Say, divergence
 
 __all__ = ["gateway", "model"]
 

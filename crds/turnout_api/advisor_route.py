@@ -31,7 +31,7 @@ _Pattern = Annotated[
 ]
 
 
-class Target(Model):
+class Executor(Model):
     backend_ref: BackendRef
 
 
@@ -49,7 +49,7 @@ class Advisor(Model):
     """For one consult or review, retries included."""
 
 
-class ToolCall(Model):
+class ToolCallSpec(Model):
     """Settings for `strategy: tool_call`."""
 
     tool_name: Annotated[
@@ -68,7 +68,7 @@ class ToolCall(Model):
     """Replaces the tool's description. `{tool}` stands for the tool's name."""
 
 
-class ReviewGate(Model):
+class ReviewGateSpec(Model):
     """Settings for `strategy: review_gate`."""
 
     rules = (
@@ -125,18 +125,18 @@ class AdvisorRouteSpec(RouteSpec):
     strategy: Literal["tool_call", "review_gate"] = "tool_call"
     """With `tool_call`, the executor asks for advice when it wants it. With `review_gate`, the advisor
     approves the executor's answer or sends it back."""
-    executor: Target
+    executor: Executor
     """The model that does the work."""
     advisor: Advisor
-    fallback: Target | None = None
+    fallback: Executor | None = None
     """Takes the executor's place when it overflows or is down."""
     fail_open: bool = True
     """True goes on without advice when the advisor fails. False fails the request."""
     transcript_max_chars: Annotated[int, Field(ge=256, le=10_000_000)] = 200_000
     """The most that the advisor is shown of the instructions and history; the pending turn comes on top.
     The advisor's `contextWindow` lowers it. Whole turns are dropped from the middle."""
-    tool_call: ToolCall | None = None
-    review_gate: ReviewGate | None = None
+    tool_call: ToolCallSpec | None = None
+    review_gate: ReviewGateSpec | None = None
 
     def uses(self) -> list[tuple[str, str]]:
         hidden = "internal" if self.strategy == "tool_call" else "discarded"

@@ -26,7 +26,7 @@ from turnout_api.objects import (
 from turnout_api.outcome import Fault, Outcome, Reason
 from turnout_api.resolve import resolve
 from turnout_api.schema import GROUP, VERSION
-from turnout_api.yaml_documents import Document, DocumentError, documents
+from turnout_api.yaml_documents import DocumentError, YamlDocument, documents
 
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_FILE_BYTES = 32 * 1024 * 1024
@@ -109,7 +109,7 @@ class _Place:
     """Where an object stands. `prefix` leads to it from the top of its document."""
 
     file: Path
-    document: Document
+    document: YamlDocument
     prefix: FieldPath = ()
 
     def problem(self, path: FieldPath, message: str, reason: Reason = Reason.INVALID) -> Problem:

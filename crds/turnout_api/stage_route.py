@@ -10,7 +10,7 @@ from turnout_api.schema import BackendRef, Column, Model, Probability, RouteSpec
 _ToolNames = Annotated[list[Annotated[str, Field(min_length=1, max_length=128)]], Field(max_length=128)]
 
 
-class Tier(Model):
+class TierSpec(Model):
     backend_ref: BackendRef
     system_prompt: Text | None = None
     """Goes ahead of the client's instructions on every turn that this tier serves."""
@@ -82,9 +82,9 @@ class StageRouteSpec(RouteSpec):
         Column("Picker", ".spec.picker", wide=True),
     )
 
-    capable: Tier
+    capable: TierSpec
     """The strong model, for turns that are going badly."""
-    efficient: Tier
+    efficient: TierSpec
     """The cheap model, for routine turns."""
     picker: Literal["efficient_first", "capable_first"] = "efficient_first"
     """The tier that serves when nothing else decides."""

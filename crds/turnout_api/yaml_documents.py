@@ -23,7 +23,7 @@ class DocumentError(Exception):
 
 
 @dataclass(frozen=True)
-class Document:
+class YamlDocument:
     value: Any
     node: yaml.Node
 
@@ -113,7 +113,7 @@ _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})"
 _CULPRITS = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
 
 
-def documents(data: bytes) -> Iterator[Document]:
+def documents(data: bytes) -> Iterator[YamlDocument]:
     """Every document that is not empty. Raises `DocumentError`."""
     try:
         text = data.decode(json.detect_encoding(data))
@@ -128,7 +128,7 @@ def documents(data: bytes) -> Iterator[Document]:
             node = loader.get_node()
             assert node is not None
             if (value := loader.construct_document(node)) is not None:
-                yield Document(value, node)
+                yield YamlDocument(value, node)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     except yaml.reader.ReaderError as error:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from turnout_gateway.scripted import Call, Say, Seen, Tokens
+from turnout_scripted import Call, Say, Seen, Tokens
 
 from .launchers import CONTEXT_WINDOW
 from .task import BROKEN, FINAL_ANSWER, RIGHT, TASK, TEST_COMMAND, WRONG

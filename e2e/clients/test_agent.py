@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.clients import CodingAgent
-from turnout_gateway.scripted import Seen, SeenCall, SeenTool, Turn
+from turnout_scripted import Seen, SeenCall, SeenTool, Turn
 
 ONE_STRING = {"type": "object", "properties": {"input": {"type": "string"}}}
 WRAPPED = SeenTool("functions__exec", schema=ONE_STRING)

@@ -3,7 +3,7 @@
 import json
 import re
 
-from turnout_gateway.scripted import Call, Seen, SeenTool
+from turnout_scripted import Call, Seen, SeenTool
 
 
 class Toolbox:

@@ -7,7 +7,7 @@ The image must already be on the node, and kubectl and helm on PATH. Namespaces 
 
     def test_it(install, model):
         release = install({"gateway": {"replicas": 3}})      # helm install --wait, in a fresh namespace
-        release.apply(backend("small", model.url, exposeAs="direct"))   # builders: tests/manifests.py
+        release.apply(backend("small", model.url, exposeAs="direct"))   # builders: tests/support/manifests.py
         release.wait_ready("modelbackend/small")
         assert release.ask("direct").status == 200           # or your own client: release.url, release.key
         release.install({"gateway": {"replicas": 2}})        # helm upgrade
@@ -21,7 +21,7 @@ import os
 import pytest
 
 from e2e.cluster.kube import ROOT, Cluster, Release
-from turnout_gateway.scripted import Say, ScriptedModel
+from turnout_scripted import Say, ScriptedModel
 
 
 @pytest.fixture(scope="session")

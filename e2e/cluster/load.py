@@ -8,7 +8,7 @@ from collections import Counter
 
 import aiohttp
 
-from turnout_gateway.scripted import Call, Pause, Say
+from turnout_scripted import Call, Pause, Say
 
 BUDGET = 12
 SHELL = {"type": "object", "properties": {}}

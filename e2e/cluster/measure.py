@@ -12,7 +12,7 @@ import time
 import yaml
 
 from e2e.cluster.kube import CHART, Release, eventually
-from tests.manifests import backend, stage_route
+from tests.support.manifests import backend, stage_route
 
 
 def apply_to_ready(release, route):

@@ -6,12 +6,13 @@ import gzip
 import zlib
 
 from e2e.cluster.kube import ROOT, eventually
-from tests.manifests import backend, credential, secret
+from tests.support.manifests import backend, credential, secret
 
 
 def serve(release, model):
     release.apply(
-        credential("provider", "sk-provider"), backend("small", model.url, "provider", exposeAs="direct")
+        credential("provider", "sk-provider"),
+        backend("small", model.url, secret="provider", exposeAs="direct"),
     )
     release.wait_ready("modelbackend/small")
 

@@ -15,11 +15,11 @@ import pytest
 from e2e.cluster.kube import Release, eventually
 from e2e.cluster.prometheus import prometheus, targets
 from e2e.test_promtool import promtool
-from tests.manifests import backend, stage_route
+from tests.support.manifests import backend, stage_route
 from tests.telemetry import traffic
 from tests.telemetry.collector import collector
 from tests.telemetry.screens import ALERTS, DASHBOARD, PANELS
-from turnout_gateway.scripted import ScriptedModel
+from turnout_scripted import ScriptedModel
 
 pytestmark = pytest.mark.skipif(not shutil.which("prometheus"), reason="needs prometheus and promtool")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.cluster.kube import Namespace, Release, eventually
-from tests.manifests import backend, credential, secret, stage_route
+from tests.support.manifests import backend, credential, secret, stage_route
 
 
 @pytest.fixture(scope="module")

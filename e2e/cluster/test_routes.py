@@ -11,7 +11,7 @@ import yaml
 from e2e.clients import CodingAgent, claude_code
 from e2e.clients.harness import has_default_route
 from e2e.cluster.kube import ROOT, eventually
-from tests.manifests import backend, credential, secret, stage_route
+from tests.support.manifests import backend, credential, secret, stage_route
 
 
 @pytest.fixture

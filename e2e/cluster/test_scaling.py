@@ -13,8 +13,8 @@ import pytest
 from e2e.cluster import traefik
 from e2e.cluster.kube import Release, eventually
 from e2e.cluster.load import BUDGET, PATHS, Agent, Failed, Models
-from tests.manifests import advisor_route, backend
-from turnout_gateway.scripted import ScriptedModel
+from tests.support.manifests import advisor_route, backend
+from turnout_scripted import ScriptedModel
 
 GATEWAYS = "app.kubernetes.io/component=gateway"
 # Runs in the pod, which sees no processes but its own.

@@ -4,7 +4,7 @@ import pytest
 
 from e2e.cluster.kube import ROOT, Namespace
 from tests.api.cases import INVALID, VALID
-from tests.manifests import advisor_route, stage_route
+from tests.support.manifests import advisor_route, stage_route
 from turnout_api.objects import Resource
 
 

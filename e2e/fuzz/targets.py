@@ -22,14 +22,14 @@ from turnout_gateway.conversation.options import Tool
 from turnout_gateway.routing.advisor import verdict
 from turnout_gateway.routing.advisor.transcript import transcript
 from turnout_gateway.routing.stage.cascade import Cascade
-from turnout_gateway.routing.stage.classifier import parse_verdict
+from turnout_gateway.routing.stage.classifier import parse_forecast
 from turnout_gateway.routing.stage.timeline import Timeline
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import encode
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
 from turnout_gateway.wires.reading import Context
 from turnout_gateway.wires.registry import WIRES
-from turnout_gateway.wires.target import Target
 
 
 class Fuzzed(NamedTuple):
@@ -72,10 +72,10 @@ def events(data):
 
 def requests(format, data):
     request = WIRES[format].read_request(data)
-    edited = replace(request, advisor_tool=Tool("advisor")).with_preamble("Steer").with_aside("Note")
+    edited = replace(request, advisor_tool=Tool("advisor")).with_preamble("Steer").with_note("Note")
     for name, backend in BACKENDS.items():
         with suppress(TurnoutError):
-            target = Target.of(backend, format, BACKENDS.values())
+            target = Destination.of(backend, format, BACKENDS.values())
             body, _ = WIRES[backend.format].write_request(edited if "1" in name else request, target)
             assert json.loads(body, parse_int=str)["model"] == name
     timeline = Timeline(request.items, {})
@@ -87,7 +87,7 @@ def requests(format, data):
 
 def replies(wire, data):
     backend = BACKENDS[f"{wire}0"]
-    target = replace(Target.of(backend, backend.format, [backend]), tags=len(data) % 2 == 0)
+    target = replace(Destination.of(backend, backend.format, [backend]), tags=len(data) % 2 == 0)
     names = ToolNames([Tool("advisor", kind="custom")])
     reader = WIRES[backend.format].reader(Context(target, names, "\n", True, "Steer", "advisor"))
     writers = [each.writer("model", True) for each in WIRES.values()]
@@ -123,7 +123,7 @@ def verdicts(data):
     text = data.decode(errors="ignore")
     word, plan = verdict.parse(text)
     assert bool(plan) == (word == "redo")
-    judged = parse_verdict(text)
+    judged = parse_forecast(text)
     assert judged is None or judged.abstain or 0 <= judged.p_solve <= 1
 
 

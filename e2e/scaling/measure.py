@@ -21,8 +21,8 @@ from pathlib import Path
 import aiohttp
 import yaml
 
-from tests.manifests import advisor_route, backend
-from turnout_gateway.scripted import Call, Say, ScriptedModel
+from tests.support.manifests import advisor_route, backend
+from turnout_scripted import Call, Say, ScriptedModel
 
 CPU, RSS, LEDGER = "process_cpu_seconds_total", "process_resident_memory_bytes", "turnout_ledger_bytes"
 TOOLS = [{"type": "function", "function": {"name": "Bash", "parameters": {"type": "object"}}}]

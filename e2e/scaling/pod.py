@@ -12,7 +12,7 @@ import uvloop
 
 from turnout_api import manifests
 from turnout_gateway.server.gateway import Gateway
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry import logs
 
 

@@ -10,8 +10,8 @@ from e2e.signals.runs import read_turns
 from e2e.signals.switchyard import INSTALLED, switchyard
 from tests.support.manifests import FORMATS, PROVIDER_KEY, backend, stage_route
 from tests.support.running import running
-from turnout_gateway.scripted import ScriptedModel
 from turnout_gateway.telemetry import logs
+from turnout_scripted import ScriptedModel
 
 pytestmark = pytest.mark.skipif(not os.environ.get("E2E_DATA"), reason="E2E_DATA names no recorded runs")
 WIRE_OF = {format: wire for wire, format in FORMATS.items()}

@@ -26,8 +26,8 @@ from tests.faults.rig import KINDS, TOOLS, judge, routes, stub
 from tests.support.manifests import WIRES
 from tests.support.process import serving
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Call, Fail, Say, ScriptedModel
-from turnout_gateway.scripted.delivery import failure, reset
+from turnout_scripted import Call, Fail, Say, ScriptedModel
+from turnout_scripted.delivery import failure, reset
 
 CLIENTS = 32
 FAULTS = ("reset", "cut", "garble", "html", "overflow", "401", "429", "500", "529", "stall", "leave")

@@ -19,7 +19,7 @@ from tests.faults.rig import KINDS, routes, stub
 from tests.support.manifests import WIRES
 from tests.support.process import TURNOUT, serving
 from tests.support.running import request_body
-from turnout_gateway.server.settings import MIB, Settings
+from turnout_gateway.settings import MIB, Settings
 
 LIMITS = Settings()
 CHART = yaml.safe_load((Path(__file__).parents[2] / "charts/turnout/values.yaml").read_text())

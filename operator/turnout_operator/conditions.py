@@ -11,37 +11,39 @@ from turnout_operator.settings import CONFIG_SECRET
 PROPAGATING = "Propagating"
 
 
-class Verdict(NamedTuple):
+class ConditionState(NamedTuple):
     status: Literal["True", "False", "Unknown"]
     reason: str
     message: str
 
 
-def readiness(outcome: Outcome, pods: list[Pod], namespace: str, write_error: str | None) -> Verdict:
+def readiness(outcome: Outcome, pods: list[Pod], namespace: str, write_error: str | None) -> ConditionState:
     """`pods` are the ready ones. Messages name no pod, or scaling would rewrite every object."""
     if outcome.fault:
         return _failed(outcome.fault)
     if pods and all((pod.digests or {}).get(outcome.resource.key) == outcome.digest for pod in pods):
-        return Verdict("True", "Ready", "Every ready gateway pod has this version.")
+        return ConditionState("True", "Ready", "Every ready gateway pod has this version.")
     if write_error:
         mend = f"Run helm upgrade to restore Secret {CONFIG_SECRET} and the operator's Role."
-        return Verdict("False", "ConfigNotWritten", f"{write_error}. {mend}")
+        return ConditionState("False", "ConfigNotWritten", f"{write_error}. {mend}")
     selector = "-l app.kubernetes.io/name=turnout,app.kubernetes.io/component=gateway"
     if not pods:
         message = f"No gateway pod is ready. Run: kubectl -n {namespace} describe pods {selector}"
-        return Verdict("False", "NoGatewayPods", message)
+        return ConditionState("False", "NoGatewayPods", message)
     message = (
         "Waiting for the gateway pods to load this version. If this lasts, check that the operator can reach "
         f"their admin port, and run: kubectl -n {namespace} logs {selector}"
     )
-    return Verdict("False", PROPAGATING, message)
+    return ConditionState("False", PROPAGATING, message)
 
 
-def status_of(outcome: Outcome, ready: Verdict, body: Body, now: str) -> Body:
-    accepted = Verdict("True", "Accepted", "The spec is valid.")
-    resolved = Verdict("True", "ResolvedRefs", "Everything that it refers to is usable.")
+def status_of(outcome: Outcome, ready: ConditionState, body: Body, now: str) -> Body:
+    accepted = ConditionState("True", "Accepted", "The spec is valid.")
+    resolved = ConditionState("True", "ResolvedRefs", "Everything that it refers to is usable.")
     if outcome.resource.spec is None:
-        resolved = Verdict("Unknown", "Invalid", "References are not followed until the spec is valid.")
+        resolved = ConditionState(
+            "Unknown", "Invalid", "References are not followed until the spec is valid."
+        )
     verdicts = {
         "Accepted": _failed(outcome.refused) if outcome.refused else accepted,
         "ResolvedRefs": _failed(outcome.unresolved) if outcome.unresolved else resolved,
@@ -69,5 +71,5 @@ def status_of(outcome: Outcome, ready: Verdict, body: Body, now: str) -> Body:
     ).model_dump()
 
 
-def _failed(fault: Fault) -> Verdict:
-    return Verdict("False", fault.reason.value, fault.message)
+def _failed(fault: Fault) -> ConditionState:
+    return ConditionState("False", fault.reason.value, fault.message)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from turnout_api.outcome import Fault, Outcome
-from turnout_operator.conditions import PROPAGATING, Verdict, status_of
+from turnout_operator.conditions import PROPAGATING, ConditionState, status_of
 from turnout_operator.kube import Body, Kube, KubeError
 from turnout_operator.snapshot import Snapshot, collection
 
@@ -19,7 +19,7 @@ class Reporter:
         self._slots = asyncio.Semaphore(8)
         self._key_faults: list[Fault] = []
 
-    async def report(self, snapshot: Snapshot, verdicts: Iterable[tuple[Outcome, Verdict]]) -> None:
+    async def report(self, snapshot: Snapshot, verdicts: Iterable[tuple[Outcome, ConditionState]]) -> None:
         """Raises the first `KubeError`, after every other object has had its turn."""
         now = _now()
         writes = []
@@ -36,11 +36,11 @@ class Reporter:
         for fault in faults:
             if fault not in self._key_faults:
                 await self._announce(
-                    snapshot.bodies[fault.culprit], Verdict("False", fault.reason, fault.message)
+                    snapshot.bodies[fault.culprit], ConditionState("False", fault.reason, fault.message)
                 )
         self._key_faults = faults
 
-    async def _write(self, body: Body, status: Body, ready: Verdict) -> None:
+    async def _write(self, body: Body, status: Body, ready: ConditionState) -> None:
         metadata = body["metadata"]
         path = f"{collection(body['kind'], metadata['namespace'])}/{metadata['name']}/status"
         patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status}
@@ -55,7 +55,7 @@ class Reporter:
         if news and ready.reason != PROPAGATING:
             await self._announce(body, ready)
 
-    async def _announce(self, body: Body, verdict: Verdict) -> None:
+    async def _announce(self, body: Body, verdict: ConditionState) -> None:
         about = {name: body["metadata"][name] for name in ("namespace", "name", "uid")}
         good = verdict.status == "True"
         line = f"{body['kind']} {about['namespace']}/{about['name']}: {verdict.reason}: {verdict.message}"

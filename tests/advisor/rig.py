@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.manifests import WIRES, advisor_route, gate_route
 from tests.support.talk import Talk
-from turnout_gateway.scripted import Call, Say, divergence
+from turnout_scripted import Call, Say, divergence
 
 ASK = Say(calls=[Call("advisor")])
 WORK = Say(calls=[Call("Bash", {"command": "pytest"})])

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.advisor.rig import assert_each_extends_the_last, each_pair, gate, tool
-from turnout_gateway.scripted import Call, Quirks, Say
+from turnout_scripted import Call, Quirks, Say
 
 TEXTS = ["Done.", "Two\n\nparagraphs ", " é😀 ", "DONE", "Done."]
 QUIRKS = [Quirks(), Quirks(), Quirks(no_ids=True), Quirks(whole_calls=True), Quirks(interleaved_calls=True)]

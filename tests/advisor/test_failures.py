@@ -11,7 +11,7 @@ from tests.advisor.rig import ASK, WORK, always, each_identity, each_mode, each_
 from tests.support.manifests import ref
 from tests.support.running import request_body
 from turnout_gateway.routing.advisor import budget, prompts
-from turnout_gateway.scripted import Cut, Fail, Overflow, Reset, Say, Stall
+from turnout_scripted import Cut, Fail, Overflow, Reset, Say, Stall
 
 APPROVE, REDO, RAMBLE = Say("APPROVE"), Say("REDO: test it"), Say("Well, on the one hand. " * 20)
 FAULTS = {

@@ -15,7 +15,7 @@ from tests.advisor.rig import (
 )
 from turnout_gateway.agents.tables import phrases
 from turnout_gateway.routing.advisor import prompts
-from turnout_gateway.scripted import Call, Say, Tokens
+from turnout_scripted import Call, Say, Tokens
 
 APPROVE, REDO = Say("APPROVE"), Say("REDO: run the tests")
 RISKY = Say(calls=[Call("Bash", {"command": "rm -rf build"})])

@@ -8,7 +8,7 @@ from aiohttp.test_utils import TestServer as Server
 
 from tests.advisor.rig import each_wire, tool
 from tests.support.manifests import backend
-from turnout_gateway.scripted import Say
+from turnout_scripted import Say
 
 
 @pytest.fixture

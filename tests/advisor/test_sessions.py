@@ -19,7 +19,7 @@ from tests.advisor.rig import (
 )
 from tests.support.manifests import backend, client_keys
 from tests.support.running import request_body
-from turnout_gateway.scripted import Call, Say, Stall
+from turnout_scripted import Call, Say, Stall
 
 APPROVE, ADVICE = Say("APPROVE"), Say("Look closer.")
 SIGNED_ASK, SIGNED_WORK = Say("Asking.", think="Hm.", calls=ASK.calls), Say(think="Right.", calls=WORK.calls)

@@ -14,7 +14,7 @@ from tests.advisor.rig import (
     results,
     tool,
 )
-from turnout_gateway.scripted import Call, Cut, Fail, Pause, Say, Stall
+from turnout_scripted import Call, Cut, Fail, Pause, Say, Stall
 
 BEATS = {"chat": '"delta":{}', "messages": "event: ping", "responses": "event: response.in_progress"}
 FIRST_CALL = {"chat": "tool_calls", "messages": "tool_use", "responses": "function_call"}

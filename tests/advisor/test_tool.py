@@ -20,7 +20,7 @@ from tests.advisor.rig import (
 from tests.support.manifests import ref
 from tests.support.talk import SHELL
 from turnout_gateway.routing.advisor import prompts
-from turnout_gateway.scripted import Call, Quirks, Say, Tokens
+from turnout_scripted import Call, Quirks, Say, Tokens
 
 MIXED = Say("Both.", think="Hm.", calls=[Call("Bash", {"command": "rm -rf build"}), Call("advisor")])
 PROVIDER_ADVISOR = {"type": "advisor_20260301", "name": "advisor", "model": "claude-opus"}

@@ -1,7 +1,6 @@
 """Manifests that the API must take or refuse. The same list runs against the models and a real API server."""
 
-from tests.manifests import advisor_route, backend, stage_route
-from tests.support.manifests import ref
+from tests.support.manifests import advisor_route, backend, ref, stage_route
 
 
 def url(text):

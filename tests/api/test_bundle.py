@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from tests.manifests import advisor_route, backend, credential, secret, stage_route
+from tests.support.manifests import advisor_route, backend, credential, secret, stage_route
 from turnout_api.bundle import BundleError, pack, unpack
 from turnout_api.config import GatewayConfig
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.manifests import backend
+from tests.support.manifests import backend
 from turnout_api import manifests
 from turnout_api.kinds import KINDS
 

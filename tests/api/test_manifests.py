@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.manifests import backend, credential, placed, secret, stage_route
+from tests.support.manifests import backend, credential, placed, secret, stage_route
 from turnout_api import manifests
 
 NOTE = "Prüfe das 🙂 \\ud83d\\ude42"

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from tests.manifests import advisor_route, backend, credential, placed, secret, stage_route
-from tests.support.manifests import ref
+from tests.support.manifests import advisor_route, backend, credential, placed, ref, secret, stage_route
 from turnout_api import bundle
 from turnout_api.config import hash_key
 from turnout_api.envelope import SecretManifest

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.api.cases import INVALID, VALID
-from tests.manifests import backend, placed
+from tests.support.manifests import backend, placed
 from turnout_api.duration import seconds
 from turnout_api.generate import generated
 from turnout_api.kinds import KINDS

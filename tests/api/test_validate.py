@@ -5,7 +5,7 @@ import typer
 import yaml
 from typer.testing import CliRunner
 
-from tests.manifests import backend, credential, placed, stage_route
+from tests.support.manifests import backend, credential, placed, stage_route
 from turnout_gateway.cli.validate import validate
 
 PAIR = (backend("big", secret="provider"), backend("small"))

@@ -11,11 +11,11 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from turnout_gateway.cli.demo.play import Agent, config_for
 from turnout_gateway.cli.main import app
-from turnout_gateway.scripted import ScriptedModel
+from turnout_gateway.demo.play import Agent, config_for
 from turnout_gateway.server.gateway import Gateway
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
+from turnout_scripted import ScriptedModel
 
 ROOT = Path(__file__).parents[2]
 TURNOUT = [sys.executable, "-c", "from turnout_gateway.cli.main import app; app()"]
@@ -87,4 +87,4 @@ def test_with_serve_it_answers_on_every_route_until_it_is_stopped():
 def test_a_serving_gateway_loads_neither_the_demo_nor_the_drawing_library():
     script = "import sys, turnout_gateway.cli.main; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"rich.table", "turnout_gateway.scripted", "turnout_gateway.cli.replay.report"}
+    assert not loaded & {"rich.table", "turnout_scripted", "turnout_gateway.analysis.replay.report"}

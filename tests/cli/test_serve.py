@@ -11,7 +11,7 @@ from tests.faults.rig import judge
 from tests.support.manifests import PROVIDER_KEY, WIRES, backend, client_keys
 from tests.support.process import TURNOUT, serving
 from tests.support.running import PATHS, Result, request_body
-from turnout_gateway.scripted import Pause, Say
+from turnout_scripted import Pause, Say
 
 HELLO = request_body("chat", "small")
 

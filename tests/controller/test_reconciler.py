@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.manifests import backend, credential, secret, stage_route
+from tests.support.manifests import backend, credential, secret, stage_route
 from turnout_api.config import hash_key
 from turnout_operator import gateways, snapshot
 from turnout_operator.kube import KubeError

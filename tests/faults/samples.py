@@ -4,7 +4,7 @@ import json
 import urllib.request
 
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Call, Say, ScriptedModel
+from turnout_scripted import Call, Say, ScriptedModel
 
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
 PNG, PDF = "data:image/png;base64,AAAA", "data:application/pdf;base64,AAAA"

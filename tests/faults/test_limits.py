@@ -13,7 +13,7 @@ from aiohttp import web
 from tests.faults.rig import connect, head, judge, stub, until
 from tests.support.manifests import WIRES, advisor_route, backend, gate_route, stage_route
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Fail, Overflow, Pause, Reset, Say, Stall
+from turnout_scripted import Fail, Overflow, Pause, Reset, Say, Stall
 
 HELLO = request_body("chat", "small")
 MIB = 1024 * 1024

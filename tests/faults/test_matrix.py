@@ -9,7 +9,7 @@ import pytest_asyncio
 
 from tests.faults.rig import KINDS, closed_port, rig, routes, until
 from tests.support.manifests import PROVIDER_KEY, WIRES
-from turnout_gateway.scripted import (
+from turnout_scripted import (
     OVERFLOW_WORDINGS,
     Call,
     Cut,

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.peers.fleet import Fleet
+from turnout_gateway.peers import handover, link
 from turnout_gateway.server import gateway as gateway_module
-from turnout_gateway.server.peers import handover, link
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from msgspec import msgpack
 from tests.peers.fleet import TOKEN
 from tests.support.manifests import client_keys
 from tests.support.running import request_body
-from turnout_gateway.server.peers import protocol
+from turnout_gateway.peers import protocol
 
 PATHS = ["/hello", "/goodbye", "/ping", "/pull", "/push", "/stats", "/turn/chat/completions"]
 

@@ -4,8 +4,8 @@ import aiohttp
 
 from tests.peers.fleet import advice, metric, until
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Pause, Say, Stall
 from turnout_gateway.server import gateway as gateway_module
+from turnout_scripted import Pause, Say, Stall
 
 
 async def start_drain(pod):

@@ -8,8 +8,9 @@ import pytest
 from tests.peers.fleet import advice, metric, until
 from tests.support.manifests import WIRES, backend
 from tests.support.running import PATHS, Result, request_body
-from turnout_gateway.scripted import Pause, Say, Stall
-from turnout_gateway.server.peers import api, handover
+from turnout_gateway.peers import handover
+from turnout_gateway.server import peer_api
+from turnout_scripted import Pause, Say, Stall
 
 SUCCESS = (b"[DONE]", b"message_stop", b"response.completed")
 
@@ -103,7 +104,7 @@ async def test_a_peer_that_differs_is_passed_over(fleet, model, monkeypatch, dif
     other = await fleet.start()
     with monkeypatch.context() as patch:
         if difference == "version":
-            patch.setattr(api, "PREFIX", "/peer/v2")
+            patch.setattr(peer_api, "PREFIX", "/peer/v2")
         odd = await fleet.start(**{"peer_token": "another"} if difference == "token" else {})
     agent = fleet.agent(odd)
     if difference == "config":

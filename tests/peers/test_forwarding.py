@@ -8,7 +8,7 @@ from yarl import URL
 from tests.peers.fleet import WORK, Agent, advice, metric, until
 from tests.support.manifests import WIRES, client_keys
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Fail, Pause, Say
+from turnout_scripted import Fail, Pause, Say
 
 HEADERS = {
     "claude-code": ("messages", {"x-claude-code-session-id": "one"}),

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from tests.peers.fleet import Agent, advice, metric, until
-from turnout_gateway.scripted import Fail, Say, Stall
+from turnout_gateway.peers import handover
 from turnout_gateway.server import gateway as gateway_module
-from turnout_gateway.server.peers import handover
+from turnout_scripted import Fail, Say, Stall
 
 
 def without_pushes(*pods):

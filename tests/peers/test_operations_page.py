@@ -2,14 +2,14 @@ import re
 from pathlib import Path
 
 from turnout_api.outcome import Reason
-from turnout_gateway.server.settings import MIB, Settings
+from turnout_gateway.settings import MIB, Settings
 from turnout_operator import conditions
 
 PAGE = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
 
 
 def test_the_troubleshooting_table_has_every_reason_and_no_other():
-    operators = re.findall(r'Verdict\("False", "(\w+)"', Path(conditions.__file__).read_text())
+    operators = re.findall(r'ConditionState\("False", "(\w+)"', Path(conditions.__file__).read_text())
     listed = re.findall(r"(?m)^\| `([A-Z][a-z]\w+)` \|", PAGE)
     assert sorted(listed) == sorted([*Reason, *operators, conditions.PROPAGATING])
 

@@ -3,9 +3,9 @@
 from msgspec import msgpack
 
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall, ToolResult
-from turnout_gateway.server.peers import protocol
-from turnout_gateway.server.peers.protocol import Greeting, Parcel, Promise, Welcome, pack, read, unpack
-from turnout_gateway.sessions.entries import Choice, Message, Spend, Splice
+from turnout_gateway.peers import protocol
+from turnout_gateway.peers.protocol import Greeting, Parcel, Promise, Welcome, pack, read, unpack
+from turnout_gateway.sessions.entries import Choice, Spend, Splice, SplicedMessage
 
 SPEND = {"type": "Spend", "id": "1", "created": 1.0, "trigger": "tool_call", "task": "t"}
 SAID = [
@@ -33,7 +33,7 @@ PARCEL = {
 
 spend = Spend(id="1", created=1.0, trigger="tool_call", task="t")
 said = (Reasoning("Hm", "f", "s", "i", "r"), ToolCall("c", "advisor", "{}"), Opaque("f", "x", b"{}"))
-messages = (Message("assistant", said), Message("user", (ToolResult("c", (Text("Advice"),)),)))
+messages = (SplicedMessage("assistant", said), SplicedMessage("user", (ToolResult("c", (Text("Advice"),)),)))
 entries = [
     spend,
     Splice(id="2", created=2.0, anchor="a", messages=messages, spends=(spend,), note="n", backend="b"),

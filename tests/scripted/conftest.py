@@ -1,7 +1,7 @@
 import aiohttp
 import pytest
 
-from turnout_gateway.scripted import ScriptedModel
+from turnout_scripted import ScriptedModel
 
 PATHS = {"chat": "/chat/completions", "messages": "/messages", "responses": "/responses"}
 HELLO = [{"role": "user", "content": "Hello"}]

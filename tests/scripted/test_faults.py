@@ -6,7 +6,7 @@ import json
 import aiohttp
 import pytest
 
-from turnout_gateway.scripted import (
+from turnout_scripted import (
     Call,
     Cut,
     ErrorEvent,

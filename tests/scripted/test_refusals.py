@@ -2,7 +2,7 @@
 
 import pytest
 
-from turnout_gateway.scripted import OVERFLOW_WORDINGS, Overflow, Say
+from turnout_scripted import OVERFLOW_WORDINGS, Overflow, Say
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 IMAGE_URL = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}

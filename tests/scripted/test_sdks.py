@@ -10,7 +10,7 @@ from openai.types.chat import ChatCompletionChunk
 from openai.types.responses import ResponseStreamEvent
 from pydantic import TypeAdapter
 
-from turnout_gateway.scripted import Call, ErrorEvent, Fail, Quirks, Say, ScriptedModel, extends
+from turnout_scripted import Call, ErrorEvent, Fail, Quirks, Say, ScriptedModel, extends
 
 ARGUMENTS = [{"command": "ls é"}, {}]
 WORK = Say("Let me look", think="One step first", calls=[Call("sh", given) for given in ARGUMENTS])

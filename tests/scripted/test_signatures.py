@@ -2,7 +2,7 @@
 
 import pytest
 
-from turnout_gateway.scripted import Say, ScriptedModel
+from turnout_scripted import Say, ScriptedModel
 
 THINK = Say("Done", think="hm")
 

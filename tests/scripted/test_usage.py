@@ -1,6 +1,6 @@
 """Usage follows a prompt cache, and the books hold what went out on the wire."""
 
-from turnout_gateway.scripted import Cut, Quirks, Say, Tokens
+from turnout_scripted import Cut, Quirks, Say, Tokens
 
 MARK = {"cache_control": {"type": "ephemeral"}}
 FIXED = Tokens(input=3, cached=20, cache_creation=100, output=7)

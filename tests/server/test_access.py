@@ -11,7 +11,7 @@ from tests.support.running import request_body
 from turnout_api.config import GatewayConfig
 from turnout_gateway.conversation.errors import Unauthorized
 from turnout_gateway.server.access import client_name
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
 
 KEYS = client_keys(app="key-of-app", bot="key-of-bot")
 HELLO = request_body("chat", "small")

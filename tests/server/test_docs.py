@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.support.manifests import backend
 from turnout_gateway.agents.callers import SESSION_HEADERS
-from turnout_gateway.server.settings import MIB, Settings
+from turnout_gateway.settings import MIB, Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
 SET_BY_THE_COMMAND = {"pod", "host", "peer_host", "keys_optional"}

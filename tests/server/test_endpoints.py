@@ -10,7 +10,7 @@ import pytest
 from tests.faults.rig import connect, head, judge
 from tests.support.manifests import WIRES, backend, stage_route
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Fail, Pause, Say
+from turnout_scripted import Fail, Pause, Say
 
 COUNT = "/v1/messages/count_tokens"
 

@@ -7,7 +7,7 @@ import pytest
 from tests.faults.rig import judge
 from tests.support.manifests import WIRES, backend, gate_route, stage_route
 from tests.support.running import PATHS, Result, request_body
-from turnout_gateway.scripted import Cut, Fail, Overflow, Pause, Say, Stall
+from turnout_scripted import Cut, Fail, Overflow, Pause, Say, Stall
 
 QUICK = {"keep_alive_seconds": 0.01, "first_keep_alive_seconds": 0.01}
 BEATS = {"chat": b'"delta":{}', "messages": b"event: ping", "responses": b"event: response.in_progress"}

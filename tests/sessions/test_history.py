@@ -5,13 +5,13 @@ import json
 import pytest
 
 from turnout_gateway.conversation.parts import Text, ToolCall, text_of
-from turnout_gateway.sessions.entries import Message, Splice
+from turnout_gateway.sessions.entries import Splice, SplicedMessage
 from turnout_gateway.sessions.history import History
 from turnout_gateway.sessions.identity import task_key
 from turnout_gateway.sessions.ledger import Session
 from turnout_gateway.wires.registry import WIRES
 
-HIDDEN = (Message("assistant", (Text("hidden"),)),)
+HIDDEN = (SplicedMessage("assistant", (Text("hidden"),)),)
 
 
 def request(*messages):

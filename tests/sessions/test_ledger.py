@@ -6,9 +6,9 @@ import msgspec
 import pytest
 
 from turnout_gateway.conversation.parts import Reasoning, Text, ToolCall, ToolResult
-from turnout_gateway.server.settings import Settings
-from turnout_gateway.sessions.entries import Entry, Message, Spend, Splice
+from turnout_gateway.sessions.entries import Entry, Spend, Splice, SplicedMessage
 from turnout_gateway.sessions.ledger import Ledger, Session
+from turnout_gateway.settings import Settings
 
 
 @pytest.fixture
@@ -19,7 +19,9 @@ def clock():
 def splice(text, anchor="a"):
     asked = (Reasoning(text, "anthropic_messages", "s" * 300), ToolCall("toolu_0123456789", "advisor", "{}"))
     answered = (ToolResult("toolu_0123456789", (Text(text),)),)
-    return Splice(anchor=anchor, messages=(Message("assistant", asked), Message("user", answered)))
+    return Splice(
+        anchor=anchor, messages=(SplicedMessage("assistant", asked), SplicedMessage("user", answered))
+    )
 
 
 def use(ledger, key, *entries):

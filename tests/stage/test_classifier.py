@@ -5,7 +5,7 @@ import pytest
 
 from tests.stage.conversations import EDIT, OOM, PASS, READ, SUMMARY, TASK, body, read
 from tests.support.manifests import WIRES, ref
-from turnout_gateway.scripted import Fail, Overflow, Say, Stall
+from turnout_scripted import Fail, Overflow, Say, Stall
 
 CAPABLE, EFFICIENT = ("capable", "llm-classifier"), ("efficient", "llm-classifier")
 

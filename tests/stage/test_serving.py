@@ -5,7 +5,7 @@ import pytest
 
 from tests.stage.conversations import EDIT, FAIL, OOM, PASS, READ, SUMMARY, body
 from tests.support.manifests import WIRES, ref
-from turnout_gateway.scripted import Call, Fail, Overflow, Say, Stall, divergence
+from turnout_scripted import Call, Fail, Overflow, Say, Stall, divergence
 
 UP, DOWN = "NOTE-UP", "NOTE-DOWN"
 NOTES = {"escalationNote": UP, "deescalationNote": DOWN}

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.manifests import PROVIDER_KEY
 from tests.support.running import running
-from turnout_gateway.scripted import ScriptedModel
+from turnout_scripted import ScriptedModel
 
 
 @pytest.fixture

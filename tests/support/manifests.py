@@ -13,10 +13,18 @@ def ref(name, **more):
     return {"backendRef": {"name": name}, **more}
 
 
-def backend(name, model, wire="chat", **spec):
-    """A backend on the scripted `model`. Its upstream id, and the name it is exposed under, are `name`."""
-    auth = {"secretRef": {"name": "provider", "key": "PROVIDER_API_KEY"}}
-    own = {"baseURL": model.url, "model": name, "format": FORMATS[wire], "auth": auth, "exposeAs": name}
+def backend(name, server="https://llm.example/v1", wire="chat", secret=None, **spec):
+    """A ModelBackend whose model id is `name`. With `secret`, its key is that Secret's PROVIDER_API_KEY.
+
+    `server` is a URL or a scripted model. A backend on a scripted model is ready to call: it uses `wire`,
+    sends the provider's key, and is exposed as `name`.
+    """
+    own = {"baseURL": server, "model": name}
+    if not isinstance(server, str):
+        own |= {"baseURL": server.url, "format": FORMATS[wire], "exposeAs": name}
+        secret = secret or "provider"
+    if secret:
+        own["auth"] = {"secretRef": {"name": secret, "key": "PROVIDER_API_KEY"}}
     return resource("ModelBackend", name, own | spec)
 
 
@@ -44,3 +52,11 @@ def secret(name, label, **entries):
 
 def client_keys(**keys):
     return secret("client-keys", "client-keys", **keys)
+
+
+def credential(name, key):
+    return secret(name, "credential", PROVIDER_API_KEY=key)
+
+
+def placed(manifest, **metadata):
+    return {**manifest, "metadata": {**manifest["metadata"], **metadata}}

@@ -12,7 +12,7 @@ from tests.support.manifests import PROVIDER_KEY
 from tests.support.talk import Talk
 from turnout_api import manifests
 from turnout_gateway.server.gateway import Gateway
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
 
 PATHS = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
 

@@ -11,7 +11,7 @@ from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry.hub import Telemetry
 
 
-def backend(name, price=None, namespace="default"):
+def resolved_backend(name, price=None, namespace="default"):
     spec = {"baseURL": "https://llm.example/v1", "model": f"{name}-model", "price": price}
     return Backend(
         name=name,
@@ -23,9 +23,9 @@ def backend(name, price=None, namespace="default"):
     )
 
 
-BIG = backend("big", {"input": 5, "output": 25, "cacheRead": 0.5, "cacheWrite": 6.25})
-SMALL = backend("small", {"input": 1, "output": 5})
-UNPRICED = backend("local")
+BIG = resolved_backend("big", {"input": 5, "output": 25, "cacheRead": 0.5, "cacheWrite": 6.25})
+SMALL = resolved_backend("small", {"input": 1, "output": 5})
+UNPRICED = resolved_backend("local")
 
 
 def _route(kind, name, model, roles, **fields):

@@ -9,8 +9,8 @@ from tests.support.manifests import WIRES, advisor_route, backend, ref, stage_ro
 from tests.support.running import PATHS, request_body
 from tests.telemetry import traffic
 from tests.telemetry.records import Scrape
-from turnout_gateway.scripted import Call, Pause, Say
 from turnout_gateway.telemetry.labels import KINDS, VERDICTS
+from turnout_scripted import Call, Pause, Say
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 

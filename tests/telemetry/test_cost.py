@@ -9,9 +9,9 @@ from tests.telemetry.records import (
     record,
     stage_route,
 )
-from turnout_gateway.conversation.record import Call, Stage
+from turnout_gateway.accounting.bill import bill_of, cost
+from turnout_gateway.conversation.record import Attempt, Stage
 from turnout_gateway.conversation.reply import Usage
-from turnout_gateway.telemetry.cost import bill_of, cost
 
 COLD = Usage(input=100_000, output=1000)
 
@@ -36,18 +36,18 @@ def test_no_price_is_not_a_price_of_zero():
 
 
 def test_a_first_turn_on_the_efficient_tier_saves_the_difference_in_price():
-    assert saved(stage_route(), Call(SMALL, "answer", COLD)) == 0.525 - 0.105
+    assert saved(stage_route(), Attempt(SMALL, "answer", COLD)) == 0.525 - 0.105
 
 
 def test_a_cheap_model_with_no_cache_loses_to_a_strong_one_with_a_warm_cache():
-    assert saved(stage_route(), Call(SMALL, "answer", COLD), warm_share=1.0) == 0.075 - 0.105
+    assert saved(stage_route(), Attempt(SMALL, "answer", COLD), warm_share=1.0) == 0.075 - 0.105
 
 
 @pytest.mark.parametrize("warm_share", [0, 0.5, 0.9, 1])
 @pytest.mark.parametrize("usage", [COLD, Usage(input=10, cached=90_000, cache_creation=9990, output=1000)])
 def test_staying_on_the_capable_tier_neither_saves_nor_loses(usage, warm_share):
     stage = Stage("capable", "fall_open")
-    assert saved(stage_route(), Call(BIG, "answer", usage), stage=stage, warm_share=warm_share) == 0
+    assert saved(stage_route(), Attempt(BIG, "answer", usage), stage=stage, warm_share=warm_share) == 0
 
 
 @pytest.mark.parametrize(
@@ -58,33 +58,36 @@ def test_staying_on_the_capable_tier_neither_saves_nor_loses(usage, warm_share):
     ],
 )
 def test_moving_to_the_capable_tier_loses_the_price_of_its_cold_cache(moved):
-    call = Call(BIG, "answer", Usage(cache_creation=100_000, output=1000))
+    call = Attempt(BIG, "answer", Usage(cache_creation=100_000, output=1000))
     assert saved(stage_route(), call, warm_share=0.9, **moved) == 0.09 * (0.5 - 6.25)
 
 
 def test_hidden_calls_and_failed_attempts_are_spend_with_no_baseline():
     calls = [
-        Call(SMALL, "discarded", COLD),
-        Call(BIG, "advisor", COLD),
-        Call(SMALL, "answer", Usage(input=100_000), error="transport"),
-        Call(SMALL, "answer", COLD),
+        Attempt(SMALL, "discarded", COLD),
+        Attempt(BIG, "advisor", COLD),
+        Attempt(SMALL, "answer", Usage(input=100_000), error="transport"),
+        Attempt(SMALL, "answer", COLD),
     ]
     assert saved(advisor_route(), *calls) == 0.525 - (0.105 + 0.525 + 0.1 + 0.105)
 
 
 @pytest.mark.parametrize("status", [499, 502])
 def test_an_answer_that_was_cut_saves_nothing(status):
-    assert saved(stage_route(), Call(SMALL, "answer", COLD, error="transport"), status=status) == 0
+    assert saved(stage_route(), Attempt(SMALL, "answer", COLD, error="transport"), status=status) == 0
 
 
 @pytest.mark.parametrize(
     ("route", "calls"),
     [
-        (stage_route(efficient=UNPRICED), [Call(UNPRICED, "answer", COLD)]),
-        (stage_route(efficient=UNPRICED), [Call(UNPRICED, "answer")]),
-        (stage_route(capable=UNPRICED), [Call(SMALL, "answer", COLD)]),
-        (stage_route(classifier=UNPRICED), [Call(UNPRICED, "classifier", COLD), Call(SMALL, "answer", COLD)]),
-        (direct_route("plain", SMALL), [Call(SMALL, "answer", COLD)]),
+        (stage_route(efficient=UNPRICED), [Attempt(UNPRICED, "answer", COLD)]),
+        (stage_route(efficient=UNPRICED), [Attempt(UNPRICED, "answer")]),
+        (stage_route(capable=UNPRICED), [Attempt(SMALL, "answer", COLD)]),
+        (
+            stage_route(classifier=UNPRICED),
+            [Attempt(UNPRICED, "classifier", COLD), Attempt(SMALL, "answer", COLD)],
+        ),
+        (direct_route("plain", SMALL), [Attempt(SMALL, "answer", COLD)]),
     ],
 )
 def test_there_are_no_savings_without_both_sides_of_the_comparison(route, calls):

@@ -4,7 +4,7 @@ import sys
 import textwrap
 
 from tests.telemetry.records import BIG, SMALL, UNPRICED, advisor_route, record, stage_route, telemetry
-from turnout_gateway.conversation.record import Call, Consult, Stage
+from turnout_gateway.conversation.record import Attempt, Consult, Stage
 from turnout_gateway.conversation.reply import Usage
 
 USAGE = Usage(input=1000, cached=200, cache_creation=30, output=5)
@@ -24,7 +24,7 @@ def output_of(script):
 
 def test_a_request_is_one_line(capsys):
     stage = Stage("efficient", "tests_passed", -0.25)
-    finished = record(stage_route(), Call(SMALL, "answer", USAGE), stage=stage, session_id="abc")
+    finished = record(stage_route(), Attempt(SMALL, "answer", USAGE), stage=stage, session_id="abc")
     (line,) = lines_of(finished, capsys)
     assert line.pop("time").endswith("+00:00")
     assert line.pop("latency_ms") >= 0
@@ -52,7 +52,7 @@ def test_a_request_is_one_line(capsys):
 
 
 def test_a_request_that_used_an_unpriced_backend_has_no_cost(capsys):
-    calls = Call(UNPRICED, "classifier", USAGE), Call(SMALL, "answer", USAGE)
+    calls = Attempt(UNPRICED, "classifier", USAGE), Attempt(SMALL, "answer", USAGE)
     (line,) = lines_of(record(stage_route(classifier=UNPRICED), *calls), capsys)
     assert line["cost_usd"] is None
     assert [call["cost_usd"] for call in line["calls"]] == [None, 0.001255]
@@ -60,7 +60,11 @@ def test_a_request_that_used_an_unpriced_backend_has_no_cost(capsys):
 
 def test_each_consult_and_discarded_turn_leaves_an_audit_line(capsys):
     consults = [Consult("stall", 1.23456, USAGE, "redo"), Consult("tool_call", failure="timeout")]
-    calls = Call(SMALL, "discarded", USAGE), Call(BIG, "advisor", USAGE), Call(SMALL, "answer", USAGE)
+    calls = (
+        Attempt(SMALL, "discarded", USAGE),
+        Attempt(BIG, "advisor", USAGE),
+        Attempt(SMALL, "answer", USAGE),
+    )
     review, call, discarded, request = lines_of(record(advisor_route(), *calls, consults=consults), capsys)
     tokens = {
         "prompt_tokens": 1230,

@@ -12,7 +12,7 @@ from tests.telemetry.records import (
     stage_route,
     telemetry,
 )
-from turnout_gateway.conversation.record import Call, Consult, Stage
+from turnout_gateway.conversation.record import Attempt, Consult, Stage
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.sessions.ledger import Ledger, Session
 
@@ -21,20 +21,20 @@ CODER, GATED = stage_route(classifier=UNPRICED), advisor_route(fallback=UNPRICED
 ADVISED, PLAIN = advisor_route("advised", "tool_call"), direct_route("plain", SMALL)
 MIX = [
     record(None, status=404),
-    record(PLAIN, Call(SMALL, "answer", error="rate_limit"), status=429),
+    record(PLAIN, Attempt(SMALL, "answer", error="rate_limit"), status=429),
     record(
         CODER,
-        Call(UNPRICED, "classifier", USAGE),
-        Call(SMALL, "answer", error="timeout"),
-        Call(BIG, "answer", USAGE),
+        Attempt(UNPRICED, "classifier", USAGE),
+        Attempt(SMALL, "answer", error="timeout"),
+        Attempt(BIG, "answer", USAGE),
         fallbacks=["timeout"],
         stage=Stage("capable", "llm-classifier", -0.2, switched=True, classifier="verdict"),
     ),
     record(
         GATED,
-        Call(SMALL, "discarded", USAGE),
-        Call(BIG, "advisor", USAGE),
-        Call(SMALL, "answer", USAGE),
+        Attempt(SMALL, "discarded", USAGE),
+        Attempt(BIG, "advisor", USAGE),
+        Attempt(SMALL, "answer", USAGE),
         consults=[
             Consult("stall", verdict="redo"),
             Consult("no_tool_call", failure="too_large"),
@@ -43,9 +43,9 @@ MIX = [
     ),
     record(
         ADVISED,
-        Call(SMALL, "internal", USAGE),
-        Call(BIG, "advisor", USAGE),
-        Call(SMALL, "answer", USAGE),
+        Attempt(SMALL, "internal", USAGE),
+        Attempt(BIG, "advisor", USAGE),
+        Attempt(SMALL, "answer", USAGE),
         consults=[Consult("tool_call")],
     ),
 ]
@@ -106,8 +106,8 @@ def test_a_mix_of_requests_is_counted(hub, name, labels, value):
 
 def test_time_to_first_token_runs_from_arrival_to_the_first_pass_that_the_client_sees(hub):
     calls = [
-        Call(SMALL, "internal", USAGE, started=101, first_token=102, ended=103),
-        Call(SMALL, "answer", USAGE, started=110, first_token=111, ended=113),
+        Attempt(SMALL, "internal", USAGE, started=101, first_token=102, ended=103),
+        Attempt(SMALL, "answer", USAGE, started=110, first_token=111, ended=113),
     ]
     hub.finish(record(ADVISED, *calls, started=100, stream=True))
     scrape = Scrape.of(hub)
@@ -127,7 +127,7 @@ def test_a_reload_keeps_counts_and_drops_deleted_routes_and_clients_for_good(hub
 
 def test_without_client_keys_spend_goes_under_one_name():
     hub = telemetry(PLAIN, clients=[])
-    hub.finish(record(PLAIN, Call(SMALL, "answer", USAGE), client="whatever"))
+    hub.finish(record(PLAIN, Attempt(SMALL, "answer", USAGE), client="whatever"))
     clients = {s.labels["client"]: s.value for s in Scrape.of(hub).samples if "client_cost" in s.name}
     assert clients == {"anonymous": pytest.approx(0.001255)}
 

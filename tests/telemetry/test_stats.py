@@ -5,13 +5,13 @@ from tests.telemetry.records import (
     SMALL,
     UNPRICED,
     advisor_route,
-    backend,
     direct_route,
     record,
+    resolved_backend,
     stage_route,
     telemetry,
 )
-from turnout_gateway.conversation.record import Call, Consult
+from turnout_gateway.conversation.record import Attempt, Consult
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.telemetry.stats import merge
 
@@ -26,7 +26,11 @@ def stats_after(*records):
 
 
 def test_pods_are_summed_and_the_silent_ones_are_owned_up_to():
-    calls = Call(SMALL, "discarded", USAGE), Call(BIG, "advisor", USAGE), Call(SMALL, "answer", USAGE)
+    calls = (
+        Attempt(SMALL, "discarded", USAGE),
+        Attempt(BIG, "advisor", USAGE),
+        Attempt(SMALL, "answer", USAGE),
+    )
     redo = record(advisor_route(), *calls, consults=[Consult("stall", verdict="redo")])
     failed = record(advisor_route(), calls[2], consults=[Consult("pattern", failure="timeout")])
     stats = merge([stats_after(redo), stats_after(redo, failed)], pods=3)
@@ -45,15 +49,15 @@ def test_pods_are_summed_and_the_silent_ones_are_owned_up_to():
 
 
 def test_an_unpriced_backend_has_no_cost_and_no_savings():
-    pod = stats_after(record(stage_route(efficient=UNPRICED), Call(UNPRICED, "answer", USAGE)))
+    pod = stats_after(record(stage_route(efficient=UNPRICED), Attempt(UNPRICED, "answer", USAGE)))
     stats = merge([pod, pod], pods=2)
     assert stats["backends"]["local"]["cost_usd"] is None
     assert stats["cost"] == {"spent_usd": 0, "baseline_usd": None, "saved_usd": None, "unpriced_tokens": 2470}
 
 
 def test_backends_of_one_name_in_two_namespaces_stay_apart():
-    twins = backend("llm", namespace="a"), backend("llm", namespace="b")
-    stats = stats_after(*(record(direct_route(b.namespace, b), Call(b, "answer", USAGE)) for b in twins))
+    twins = resolved_backend("llm", namespace="a"), resolved_backend("llm", namespace="b")
+    stats = stats_after(*(record(direct_route(b.namespace, b), Attempt(b, "answer", USAGE)) for b in twins))
     assert set(stats["backends"]) == {"a/llm", "b/llm"}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.telemetry.collector import attributes, collector
 from tests.telemetry.records import BIG, SMALL, record, stage_route, telemetry
-from turnout_gateway.conversation.record import Call
+from turnout_gateway.conversation.record import Attempt
 from turnout_gateway.conversation.reply import Usage
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -25,8 +25,8 @@ async def traced(monkeypatch, finished):
 async def test_each_upstream_call_is_a_span_in_the_callers_trace(monkeypatch):
     now = time.monotonic()
     calls = [
-        Call(SMALL, "answer", started=now - 3, ended=now - 2, error="timeout"),
-        Call(BIG, "answer", Usage(input=10, cached=90, output=5), started=now - 2, ended=now),
+        Attempt(SMALL, "answer", started=now - 3, ended=now - 2, error="timeout"),
+        Attempt(BIG, "answer", Usage(input=10, cached=90, output=5), started=now - 2, ended=now),
     ]
     finished = record(stage_route(), *calls, started=now - 3, traceparent=f"00-{TRACE}-{PARENT}-01")
     collected = await traced(monkeypatch, finished)

@@ -9,11 +9,19 @@ import aiohttp
 import anthropic
 import openai
 
-from tests.manifests import advisor_route, backend, credential, secret, stage_route
-from tests.support.manifests import FORMATS, WIRES, ref
+from tests.support.manifests import (
+    FORMATS,
+    WIRES,
+    advisor_route,
+    backend,
+    credential,
+    ref,
+    secret,
+    stage_route,
+)
 from tests.support.running import PATHS, request_body
 from tests.support.talk import Talk
-from turnout_gateway.scripted import Call, Cut, ErrorEvent, Fail, Garble, Overflow, Pause, Reset, Say
+from turnout_scripted import Call, Cut, ErrorEvent, Fail, Garble, Overflow, Pause, Reset, Say
 
 PRIVATE = "xyzzy"
 PROVIDER_KEY, CLIENT_KEY = f"sk-{PRIVATE}-provider-0123456789", f"tk-{PRIVATE}-client-0123456789"
@@ -30,7 +38,7 @@ def manifests(url):
     documents = [credential("provider", PROVIDER_KEY), secret("team", "client-keys", team=CLIENT_KEY)]
     for wire, other in zip(WIRES, [*WIRES[1:], WIRES[0]], strict=True):
         small, big, judge = f"small-{wire}", f"big-{other}", f"judge-{wire}"
-        common = {"url": url, "secret": "provider", "format": FORMATS[wire], "maxRetries": 1}
+        common = {"server": url, "secret": "provider", "format": FORMATS[wire], "maxRetries": 1}
         documents += [
             backend(small, price=PRICES["small"], exposeAs=f"direct-{wire}", **common),
             backend(f"big-{wire}", price=PRICES["big"], **common),

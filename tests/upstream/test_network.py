@@ -16,8 +16,8 @@ from yarl import URL
 
 from tests.support.manifests import PROVIDER_KEY, backend
 from tests.support.running import request_body
-from turnout_gateway.scripted import ScriptedModel
 from turnout_gateway.upstream import network
+from turnout_scripted import ScriptedModel
 
 HELLO = request_body("chat", "small")
 

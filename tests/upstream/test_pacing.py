@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.manifests import WIRES, backend
 from tests.support.running import PATHS, request_body
-from turnout_gateway.scripted import Pause, Say
+from turnout_scripted import Pause, Say
 
 WORDS = " ".join(f"word{number}" for number in range(120))
 

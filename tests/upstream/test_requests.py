@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from tests.faults.rig import judge
 from tests.support.manifests import PROVIDER_KEY, WIRES, backend
 from tests.support.running import request_body
-from turnout_gateway.scripted import ErrorEvent, Fail, Say, ScriptedModel
+from turnout_scripted import ErrorEvent, Fail, Say, ScriptedModel
 
 TRACE = f"00-{1:032x}-{1:016x}-01"
 OWN = {"host", "content-type", "content-length", "accept", "accept-encoding", "user-agent"}

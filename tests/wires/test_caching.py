@@ -7,7 +7,7 @@ import pytest
 from tests.support.manifests import advisor_route, backend
 from tests.support.running import request_body
 from tests.wires.bodies import others, tool, translated_pairs, user
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 MARKER = {"cache_control": {"type": "ephemeral"}}
 

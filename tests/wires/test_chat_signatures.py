@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.manifests import advisor_route, backend, stage_route
 from tests.wires.bodies import any_client, call, others, result, streamed_or_not, user
-from turnout_gateway.scripted import Call, Fail, Say, ScriptedModel
+from turnout_scripted import Call, Fail, Say, ScriptedModel
 
 GEMINI = "gemini-3-pro"
 WAIVER = "skip_thought_signature_validator"

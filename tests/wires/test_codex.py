@@ -5,7 +5,7 @@ import pytest
 from tests.support.manifests import backend, stage_route
 from tests.support.running import request_body
 from tests.wires.bodies import call, others, result, streamed_or_not, text, tool, user
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 PATCH = {"type": "custom", "name": "apply_patch", "format": {"type": "grammar", "definition": "start: hunk+"}}
 DOCS = {"type": "namespace", "name": "docs", "tools": [tool("responses", "find")]}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.wires import bodies
 from tests.wires.bodies import all_pairs, any_client, call, effort, effort_of, format_of, limit, result, user
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 
 def compat(**fields):

@@ -8,7 +8,7 @@ import pytest
 from tests.support.manifests import WIRES
 from tests.wires import bodies
 from tests.wires.bodies import all_pairs, call, document, image, others, result, text, translated_pairs, user
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 attachments = pytest.mark.parametrize("attach", [image, document])
 

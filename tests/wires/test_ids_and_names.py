@@ -14,7 +14,7 @@ from tests.wires.bodies import (
     translated_pairs,
     user,
 )
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 
 @any_client

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.manifests import WIRES, backend
 from tests.support.running import request_body
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 LONG = 'a "quoted" line\twith 設定 and a \\ backslash\n' * 40
 

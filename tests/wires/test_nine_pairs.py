@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.manifests import WIRES, backend
-from turnout_gateway.scripted import Call, Say, divergence
+from turnout_scripted import Call, Say, divergence
 
 pytestmark = [
     pytest.mark.parametrize("client", WIRES),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.wires.bodies import all_pairs, any_client, others, result, streamed_or_not, user
-from turnout_gateway.scripted import Call, Fail, Quirks, Say
+from turnout_scripted import Call, Fail, Quirks, Say
 
 CALLS = [Call("Bash", {"command": "ls"}), Call("Bash"), Call("Bash", {"command": "é"})]
 TOOL_STOPS = {"chat": "tool_calls", "messages": "tool_use", "responses": "completed"}

@@ -13,13 +13,13 @@ from tests.support.manifests import WIRES as NAMES
 from tests.support.running import PATHS, request_body
 from turnout_api import manifests
 from turnout_gateway.conversation.parts import Reasoning, Text
-from turnout_gateway.scripted import Call, Quirks, Say, ScriptedModel, Tokens
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import encode
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
 from turnout_gateway.wires.reading import Context
 from turnout_gateway.wires.registry import WIRES
-from turnout_gateway.wires.target import Target
+from turnout_scripted import Call, Quirks, Say, ScriptedModel, Tokens
 
 words = st.text(st.sampled_from('ab \n\r"\\%é設😀\u2028:'), max_size=12)
 values = st.recursive(st.none() | st.integers() | words, st.lists, max_leaves=3)
@@ -63,7 +63,7 @@ class Provider:
     def reader(self, wire):
         [found] = self._routes[wire].backends.values()
         return WIRES[FORMATS[wire]].reader(
-            Context(Target(found, found.spec.compat, "issuer", False), ToolNames(), "\n")
+            Context(Destination(found, found.spec.compat, "issuer", False), ToolNames(), "\n")
         )
 
     def read_stream(self, wire, chunks):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.wires.bodies import any_client, call, json_output, others, result, streamed_or_not, user
-from turnout_gateway.scripted import Fail, Quirks, Say
+from turnout_scripted import Fail, Quirks, Say
 
 
 @pytest.mark.parametrize(

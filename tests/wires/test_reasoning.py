@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.manifests import PROVIDER_KEY, WIRES, backend, stage_route
 from tests.wires.bodies import any_client, streamed_or_not
-from turnout_gateway.scripted import Call, Fail, Say, ScriptedModel
+from turnout_scripted import Call, Fail, Say, ScriptedModel
 
 SIGNING = ("messages", "responses")
 FAILURE = "FAILED test_a.py::test_a - AssertionError\n1 failed in 0.1s"

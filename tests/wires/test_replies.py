@@ -8,7 +8,7 @@ import pytest
 from tests.support.manifests import backend
 from tests.support.running import PATHS, Result, request_body
 from tests.wires.bodies import all_pairs, any_client, others, streamed_or_not, translated_pairs
-from turnout_gateway.scripted import Call, Cut, ErrorEvent, Fail, Overflow, Pause, Quirks, Say, Tokens
+from turnout_scripted import Call, Cut, ErrorEvent, Fail, Overflow, Pause, Quirks, Say, Tokens
 
 STOPS = {
     "chat": ["stop", "tool_calls", "length", "content_filter"],

@@ -7,8 +7,8 @@ import pytest
 from tests.support.manifests import FORMATS, backend, stage_route
 from tests.support.running import request_body
 from tests.wires.bodies import HISTORY, any_client, call, result, user
-from turnout_gateway.scripted import Say
 from turnout_gateway.wires.registry import WIRES
+from turnout_scripted import Say
 
 # Spacing, escapes and numbers that decoding and encoding again would change or refuse.
 ODD = '{ "é\\u00e9\\/" : [1.10, 1E+400, -0, 123456789012345678901234567890, ' + "9" * 5000 + "] }"

@@ -14,7 +14,7 @@ from typing_extensions import get_type_hints, is_typeddict
 
 from tests.wires import bodies
 from tests.wires.bodies import call, document, image, result, text, tool, translated_pairs, user
-from turnout_gateway.scripted import Call, Say
+from turnout_scripted import Call, Say
 
 REQUESTS = {
     "chat": CompletionCreateParams,

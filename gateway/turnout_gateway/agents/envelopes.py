@@ -36,35 +36,37 @@ _MAX_JSON = 1_000_000
 _decode = json.JSONDecoder().raw_decode
 
 
-class Output(NamedTuple):
+class CommandOutput(NamedTuple):
     text: str
     code: int | None = None
     running: bool = False
 
 
-def unwrap(text: str) -> Output:
+def unwrap(text: str) -> CommandOutput:
     if _REMINDER_END in text[-30:]:
         text = text.partition(_REMINDER)[0]
     footer = _FOOTER.search(text[-80:]) if "]" in text[-2:] else None
     if state := _STATE.search(text, max(len(text) - 400, 0)):
         text = text[: state.start()]
     if footer:
-        return Output(text, int(footer["code"]))
+        return CommandOutput(text, int(footer["code"]))
     for pattern in _HEADERS:
         if header := pattern.match(text):
             body = text[header.end() :]
-            return Output(_OUTPUT_TAG.sub("", body) if text[0] == "<" else body, int(header["code"]))
+            return CommandOutput(_OUTPUT_TAG.sub("", body) if text[0] == "<" else body, int(header["code"]))
     start = 0
     while header := _CODEX_HEADER.match(text, start):
         start = header.end()
         if exited := _CODEX_CODE.search(header[0]):
-            return Output(text[start:], int(exited["code"]))
+            return CommandOutput(text[start:], int(exited["code"]))
         if " running" in header[0]:
-            return Output(text[start:], running=True)
+            return CommandOutput(text[start:], running=True)
     text = text[start:]
     if start and (chunks := _CHUNK.findall(text, 0, _MAX_JSON)):
         return _from_chunks(chunks)
-    return (_from_json(text) if text.startswith("{") and len(text) <= _MAX_JSON else None) or Output(text)
+    return (_from_json(text) if text.startswith("{") and len(text) <= _MAX_JSON else None) or CommandOutput(
+        text
+    )
 
 
 def session_in(text: str) -> str:
@@ -73,17 +75,17 @@ def session_in(text: str) -> str:
     return found[1] if found else ""
 
 
-def _from_chunks(chunks: list[tuple[str, str]]) -> Output:
+def _from_chunks(chunks: list[tuple[str, str]]) -> CommandOutput:
     """One for each command of a Codex script."""
     codes = [int(found["code"]) for fields, _ in chunks if (found := _CHUNK_CODE.search(fields))]
     code = next(filter(None, codes), 0 if len(codes) == len(chunks) else None)
     text = "\n".join(output for _, output in chunks)
     for escape, character in _ESCAPES.items():
         text = text.replace(escape, character)
-    return Output(text, code, running=code is None)
+    return CommandOutput(text, code, running=code is None)
 
 
-def _from_json(text: str) -> Output | None:
+def _from_json(text: str) -> CommandOutput | None:
     """The object of mini-swe-agent, or of Codex's older shell tool."""
     try:
         value, _ = _decode(text)
@@ -93,4 +95,4 @@ def _from_json(text: str) -> Output | None:
         value |= metadata
     code = next((value[key] for key in _CODE_KEYS if type(value.get(key)) is int), None)
     texts = (value[key] for key in _OUTPUT_KEYS if isinstance(value.get(key), str))
-    return None if code is None else Output("\n".join(texts), code)
+    return None if code is None else CommandOutput("\n".join(texts), code)

@@ -32,7 +32,7 @@ def opens_with_summary(items: Sequence[Item]) -> bool:
     for item in items:
         if item.role == "assistant":
             break
-        if item.role == "user" and not item.speaks and any(map(_is_sealed_summary, item.parts)):
+        if item.role == "user" and not item.has_text and any(map(_is_sealed_summary, item.parts)):
             return True
         for text in user_blocks(item):
             if text.startswith(phrases.SUMMARIES) or text == phrases.SUMMARY_QUESTION:

@@ -16,7 +16,7 @@ def person_text(item: Item) -> str:
 
 def user_blocks(item: Item) -> Iterator[str]:
     """Each text block of a user message, less the elements that the client opened it with."""
-    if item.role == "user" and item.speaks and not item.aside:
+    if item.role == "user" and item.has_text and not item.is_note:
         for part in item.parts:
             if type(part) is Text and (text := _past_harness_tags(part.text)):
                 yield text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from turnout_gateway.agents.calls import Action
-from turnout_gateway.agents.envelopes import Output, unwrap
+from turnout_gateway.agents.envelopes import CommandOutput, unwrap
 from turnout_gateway.agents.scan import Scan
 from turnout_gateway.agents.shell import Command
 from turnout_gateway.agents.tables import signs, tools
@@ -27,7 +27,7 @@ _INCIDENTAL = re.compile(r"\b0x[0-9a-f]+|\b\d[\d.]*|/tmp/\S+")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Judgement:
     status: Status
     severity: float = 0.0
     cause: str = ""
@@ -38,22 +38,22 @@ class Outcome:
     """The same for two showings of one error. Empty for a failure too slight to compare."""
 
 
-_OK = Outcome("ok")
+_OK = Judgement("ok")
 
 
-def judge(action: Action, result: ToolResult) -> Outcome:
+def judge(action: Action, result: ToolResult) -> Judgement:
     text = result.text.removeprefix(tools.LABEL)
     opening = text[:1000].lstrip()
     flagged = result.is_error or opening.startswith(_ERROR_TAG)
     opening = opening.removeprefix(_ERROR_TAG)
     if opening.removeprefix("Error: ").startswith(tools.NOT_RUN):
-        return Outcome("not run", line=_first_line(opening))
+        return Judgement("not run", line=_first_line(opening))
     if opening.startswith(tools.STILL_RUNNING):
-        return Outcome("running")
+        return Judgement("running")
     if action.command is not None:
         output = unwrap(text)
         if output.code is None and not flagged and _silence_means_zero(action, action.command):
-            output = Output(output.text, 0)
+            output = CommandOutput(output.text, 0)
         return _judge_command(action, action.command, output, flagged)
     if action.kind == "read":
         return _judge_read(action, opening, flagged)
@@ -76,18 +76,18 @@ def _silence_means_zero(action: Action, command: Command) -> bool:
     return action.call.name == name and argument in action.call.arguments and not command.searches
 
 
-def _judge_read(action: Action, opening: str, flagged: bool) -> Outcome:
+def _judge_read(action: Action, opening: str, flagged: bool) -> Judgement:
     plain = opening.removeprefix("Error: ")
     if plain.startswith(tools.NO_MATCH):
-        return Outcome("no match")
+        return Judgement("no match")
     if plain.startswith(tools.MISSED_READS) and (flagged or opening.count("\n") < 6):
         return _missed_read(action, _first_line(opening))
     return _failure(action, HARD, "error flag", _first_line(opening)) if flagged else _OK
 
 
-def _judge_command(action: Action, command: Command, output: Output, flagged: bool) -> Outcome:
+def _judge_command(action: Action, command: Command, output: CommandOutput, flagged: bool) -> Judgement:
     if output.code == _INTERRUPTED or output.text[-200:].rstrip().endswith(tools.INTERRUPTED):
-        return Outcome("not run", cause="interrupted")
+        return Judgement("not run", cause="interrupted")
     if output.code is None and output.text.startswith(tools.TOOL_FAILURES):
         return _failure(action, HARD, "tool error", _first_line(output.text.removeprefix("Script error:")))
     if command.runs:
@@ -104,15 +104,15 @@ def _judge_command(action: Action, command: Command, output: Output, flagged: bo
     if not failed:
         return _OK
     if command.searches and output.code in (None, 1, 123):
-        return Outcome("no match")
+        return Judgement("no match")
     if action.kind == "read":
         if "2>/dev/null" in action.text:  # The agent knew that the file might not be there.
-            return Outcome("no match")
+            return Judgement("no match")
         return _missed_read(action, _first_line(opening), _reported(output))
     return _failure(action, HARD, _reported(output), _first_line(opening))
 
 
-def _judge_run(action: Action, command: Command, output: Output, flagged: bool) -> Outcome:
+def _judge_run(action: Action, command: Command, output: CommandOutput, flagged: bool) -> Judgement:
     scan = Scan(output.text, action.text)
     no_match = command.ends_in_filter and output.code == 1
     failed = (flagged or bool(output.code)) and not no_match
@@ -129,7 +129,7 @@ def _judge_run(action: Action, command: Command, output: Output, flagged: bool) 
         return _OK  # The programs succeeded, so those words are a file's.
     if not failed and not check and (passed := scan.first(signs.PASSES)):
         # Tests that pass often log errors on the way.
-        return Outcome("passed", cause=passed.name, line=passed.line)
+        return Judgement("passed", cause=passed.name, line=passed.line)
     may_have_died = failed or (hidden and not command.expects_failure)
     if may_have_died and (failed or not command.quotes) and (critical := scan.first(signs.CRITICAL)):
         return _failure(action, CRITICAL, *critical)
@@ -140,24 +140,24 @@ def _judge_run(action: Action, command: Command, output: Output, flagged: bool) 
     if failed:
         return _failure(action, HARD, _reported(output), _last_line(output.text), bare=bool(output.code))
     if may_have_died and (mention := scan.first(signs.MENTIONS)):
-        return Outcome("failed", SOFT, *mention)
-    return Outcome("running") if output.running else Outcome("no match") if no_match else _OK
+        return Judgement("failed", SOFT, *mention)
+    return Judgement("running") if output.running else Judgement("no match") if no_match else _OK
 
 
-def _failure(action: Action, severity: float, cause: str, line: str, *, bare: bool = False) -> Outcome:
+def _failure(action: Action, severity: float, cause: str, line: str, *, bare: bool = False) -> Judgement:
     error = _INCIDENTAL.sub("#", line)
     if not any(map(str.isalpha, error)):
         # Two commands that exit in silence, or end on a number or a bracket, have not shown the same error.
         error = action.text if bare else action.call.name
-    return Outcome("failed", severity, cause, line, error)
+    return Judgement("failed", severity, cause, line, error)
 
 
-def _missed_read(action: Action, line: str, cause: str = "failed read") -> Outcome:
+def _missed_read(action: Action, line: str, cause: str = "failed read") -> Judgement:
     """Looking for two files in vain is exploring. Only the same miss twice is the same error."""
-    return Outcome("failed", SOFT, cause, line, action.text or action.call.arguments)
+    return Judgement("failed", SOFT, cause, line, action.text or action.call.arguments)
 
 
-def _reported(output: Output) -> str:
+def _reported(output: CommandOutput) -> str:
     return f"exit code {output.code}" if output.code else "error flag"
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from turnout_gateway.agents.calls import tool_families
-from turnout_gateway.cli import saved
-from turnout_gateway.cli.offline_route import OfflineRoute, load_route, split_manifests
+from turnout_gateway.analysis import saved
+from turnout_gateway.analysis.offline_route import OfflineRoute, load_route, split_manifests
 from turnout_gateway.cli.terminal import TIER_COLOURS, counted, fail, plain
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.stage.cascade import Cascade, note_for

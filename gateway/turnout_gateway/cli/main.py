@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from turnout_gateway.cli.demo.command import demo
+from turnout_gateway.cli.demo import demo
 from turnout_gateway.cli.explain import explain
-from turnout_gateway.cli.replay.command import replay
+from turnout_gateway.cli.replay import replay
 from turnout_gateway.cli.serve import run, serve
 from turnout_gateway.cli.validate import validate
 

@@ -22,7 +22,7 @@ from turnout_api.config import GatewayConfig
 from turnout_gateway.cli.terminal import fail, plain
 from turnout_gateway.server.gateway import Gateway
 from turnout_gateway.server.reload import ConfigError, Reloader
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry import logs
 from turnout_gateway.upstream.network import is_loopback
 

@@ -16,14 +16,14 @@ class Item(Struct, eq=False, gc=False):
     role: Role
     ids: Sequence[str] = ()
     """The ids of its tool calls or, for a user item, of the calls that it answers."""
-    speaks: bool = False
+    has_text: bool = False
     """It has text of its own, outside any tool result."""
     raw: Raw | None = None
     """The client's bytes. None for an item that the gateway made."""
     decode: Callable[[Raw], Sequence[Part]] | None = None
     portable: bool = True
     """False if it holds something that not every server of its wire accepts, such as reasoning."""
-    aside: bool = False
+    is_note: bool = False
     """The gateway added it to the end of the user turn before it."""
     stands_for: "Item | None" = None
     """The client's item that it replaces, whose cache marker it inherits."""
@@ -62,10 +62,10 @@ def assistant_turns(items: Sequence[Item]) -> Iterator[tuple[int, int]]:
         yield start, len(items)
 
 
-def add_aside(items: list[Item], text: str, *, first: bool = False) -> None:
+def add_note(items: list[Item], text: str, *, first: bool = False) -> None:
     """Put `text` at the end of the last user turn or, with `first`, of the opening one."""
     end = len(items)
     if first:
         end = next((index for index, item in enumerate(items) if item.role == "assistant"), end)
     after = next((index for index in reversed(range(end)) if items[index].role == "user"), end - 1)
-    items.insert(after + 1, Item("user", speaks=True, aside=True, decoded=(Text(text),)))
+    items.insert(after + 1, Item("user", has_text=True, is_note=True, decoded=(Text(text),)))

@@ -29,7 +29,7 @@ FallbackReason = Literal[
 
 
 @dataclass(slots=True)
-class Call:
+class Attempt:
     """One attempt at a model server. A retry is another Call."""
 
     backend: Backend
@@ -87,7 +87,7 @@ class Record:
     """The one that is answering."""
     warm_share: float = 0.0
     """The share of the prompt that the turn before also had, which one model alone would have cached."""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Attempt] = field(default_factory=list)
     fallbacks: list[FallbackReason] = field(default_factory=list)
     stage: Stage | None = None
     consults: list[Consult] = field(default_factory=list)

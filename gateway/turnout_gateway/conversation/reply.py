@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
 
-Output = Text | Reasoning | ToolCall | Opaque
+ReplyPart = Text | Reasoning | ToolCall | Opaque
 Stop = Literal["end", "tool_use", "length", "refusal", "paused"]
 
 
@@ -26,7 +26,7 @@ class Usage(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
-    parts: Sequence[Output]
+    parts: Sequence[ReplyPart]
     stop: Stop
     usage: Usage
     id: str = ""
@@ -42,7 +42,7 @@ class Opened(Struct, frozen=True):
 class Started(Struct, frozen=True):
     """A part begins, with no text or arguments yet. Parts never overlap."""
 
-    part: Output
+    part: ReplyPart
     id: str = ""
     """The provider's own id for the part, if it has one."""
 
@@ -54,7 +54,7 @@ class Delta(Struct, frozen=True, gc=False):
 
 
 class Finished(Struct, frozen=True):
-    part: Output
+    part: ReplyPart
 
 
 class Closed(Struct, frozen=True):
@@ -65,20 +65,20 @@ class Closed(Struct, frozen=True):
 Event = Opened | Started | Delta | Finished | Closed
 
 
-def body_of(part: Output) -> str:
+def body_of(part: ReplyPart) -> str:
     """The text that a part's deltas add up to."""
     if isinstance(part, Opaque):
         return ""
     return part.arguments if isinstance(part, ToolCall) else part.text
 
 
-def with_body(part: Output, body: str) -> Output:
+def with_body(part: ReplyPart, body: str) -> ReplyPart:
     if isinstance(part, Opaque):
         return part
     return structs.replace(part, **{"arguments" if isinstance(part, ToolCall) else "text": body})
 
 
-def events_of(parts: Sequence[Output]) -> Iterator[Event]:
+def events_of(parts: Sequence[ReplyPart]) -> Iterator[Event]:
     for part in parts:
         yield Started(with_body(part, ""))
         if body := body_of(part):
@@ -86,9 +86,9 @@ def events_of(parts: Sequence[Output]) -> Iterator[Event]:
         yield Finished(part)
 
 
-def parts_of(events: Iterable[Event]) -> list[Output]:
+def parts_of(events: Iterable[Event]) -> list[ReplyPart]:
     """The parts in a stream's first events, the last perhaps unfinished."""
-    parts: list[Output] = []
+    parts: list[ReplyPart] = []
     body: list[str] = []
     for event in events:
         if isinstance(event, Started):

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from msgspec import Raw
 
-from turnout_gateway.conversation.items import Item, add_aside
+from turnout_gateway.conversation.items import Item, add_note
 from turnout_gateway.conversation.options import Options, Tool
 from turnout_gateway.conversation.parts import Document, Image, Part, Text, ToolCall, ToolResult
 
@@ -78,9 +78,9 @@ class Request:
     def with_preamble(self, text: str | None) -> "Request":
         return replace(self, preamble=text or "")
 
-    def with_aside(self, text: str, *, first: bool = False) -> "Request":
+    def with_note(self, text: str, *, first: bool = False) -> "Request":
         items = self.items.copy()
-        add_aside(items, text, first=first)
+        add_note(items, text, first=first)
         return self.with_items(items)
 
     def estimate_tokens(self) -> int:

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from turnout_api.config import Backend
 from turnout_gateway.conversation.caller import Caller
-from turnout_gateway.conversation.record import Call, Purpose, Record
-from turnout_gateway.conversation.reply import Output, Reply
+from turnout_gateway.conversation.record import Attempt, Purpose, Record
+from turnout_gateway.conversation.reply import Reply, ReplyPart
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.sessions.ledger import Session
 
@@ -30,12 +30,12 @@ class Pass(Protocol):
     """One finished turn of a model, some of it perhaps still held. Not releasing it discards that."""
 
     reply: Reply
-    call: Call
+    call: Attempt
     spilled: bool
     """It was held loosely and grew too big. All that is left to do is to release it."""
 
     @property
-    def shown(self) -> Sequence[Output]:
+    def shown(self) -> Sequence[ReplyPart]:
         """The parts that the client has already been sent."""
 
     async def release(self) -> None:

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from turnout_api.config import GatewayConfig, hash_key
 from turnout_gateway.conversation.errors import Forbidden, Unauthorized
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.settings import Settings
 from turnout_gateway.upstream.network import is_loopback
 
 _PORT = re.compile(r":\d+$")

@@ -11,12 +11,12 @@ from msgspec.json import Decoder
 from turnout_gateway.conversation.errors import NotFound, UpgradeRefused, UpstreamError
 from turnout_gateway.conversation.record import Record
 from turnout_gateway.conversation.request import Request
-from turnout_gateway.server.admission import Ticket, shrink
-from turnout_gateway.server.bodies import read_body
-from turnout_gateway.server.outlet import Outlet
-from turnout_gateway.server.peers.link import Link
+from turnout_gateway.exchange.lifecycle import Turns
+from turnout_gateway.exchange.responder import Outlet
+from turnout_gateway.exchange.upload import read_body
+from turnout_gateway.peers.link import Link
+from turnout_gateway.policy.admission import Ticket, shrink
 from turnout_gateway.server.state import State
-from turnout_gateway.server.turns import Turns
 from turnout_gateway.telemetry.stats import merge
 from turnout_gateway.wires.chat.wire import CHAT
 from turnout_gateway.wires.codec import Json, encode, from_upstream
@@ -97,7 +97,7 @@ class ClientApi:
         backend = next((b for b in served.router.answering if b.format == MESSAGES.format), None)
         if backend is None:
             return None
-        body = MESSAGES.patch_request(request, served.target(backend, MESSAGES.format).resumed(request))
+        body = MESSAGES.patch_request(request, served.destination(backend, MESSAGES.format).resumed(request))
         sending = self._state.upstream.post(
             backend, encode(body | {"model": backend.spec.model}), http.headers, _COUNTING
         )

@@ -10,15 +10,15 @@ from typing import Self
 from aiohttp import web
 
 from turnout_api.config import GatewayConfig
+from turnout_gateway.exchange.lifecycle import Turns
+from turnout_gateway.peers.forward import Forwarder
+from turnout_gateway.peers.handover import Handover
+from turnout_gateway.peers.link import Discover, Link, address, by_dns
 from turnout_gateway.server.admin_api import admin_app
 from turnout_gateway.server.client_api import ClientApi
-from turnout_gateway.server.peers.api import PeerApi
-from turnout_gateway.server.peers.forward import Forwarder
-from turnout_gateway.server.peers.handover import Handover
-from turnout_gateway.server.peers.link import Discover, Link, address, by_dns
-from turnout_gateway.server.settings import Settings
+from turnout_gateway.server.peer_api import PeerApi
 from turnout_gateway.server.state import State
-from turnout_gateway.server.turns import Turns
+from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry import logs
 
 log = logging.getLogger(__name__)

@@ -4,11 +4,11 @@ from aiohttp import web
 
 from turnout_api.config import GatewayConfig
 from turnout_gateway.conversation.errors import Overloaded
+from turnout_gateway.exchange.catalog import Catalog
+from turnout_gateway.policy.admission import Admission
 from turnout_gateway.server.access import client_name
-from turnout_gateway.server.admission import Admission
-from turnout_gateway.server.catalog import Catalog
-from turnout_gateway.server.settings import Settings
 from turnout_gateway.sessions.ledger import Ledger
+from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry.hub import Telemetry
 from turnout_gateway.upstream.client import Upstream
 from turnout_gateway.upstream.resilience import Breaker

@@ -22,7 +22,7 @@ class Spend(_Entry, frozen=True):
     """Which of the person's messages was the newest."""
 
 
-class Message(Struct, frozen=True):
+class SplicedMessage(Struct, frozen=True):
     role: Role
     parts: tuple[Part, ...]
 
@@ -31,7 +31,7 @@ class Splice(_Entry, frozen=True):
     """What really went to and from the model behind one reply that the client saw."""
 
     anchor: str
-    messages: tuple[Message, ...] = ()
+    messages: tuple[SplicedMessage, ...] = ()
     """They replace the reply. With none, it stays as the client sent it."""
     spends: tuple[Spend, ...] = ()
     note: str = ""

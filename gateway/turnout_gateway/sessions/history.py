@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
-from turnout_gateway.conversation.items import Item, add_aside, assistant_turns
+from turnout_gateway.conversation.items import Item, add_note, assistant_turns
 from turnout_gateway.conversation.parts import Part, call_ids, text_of
 from turnout_gateway.conversation.request import Request
-from turnout_gateway.sessions.entries import Message, Spend, Splice
+from turnout_gateway.sessions.entries import Spend, Splice, SplicedMessage
 from turnout_gateway.sessions.ledger import Session
 
 # More than a model writes in one turn. Splitting 32 MiB into words would take twenty times that.
@@ -47,14 +47,19 @@ class History:
         turn = [*(part for item in self._begun for part in item.parts), *visible]
         return _link(self._before_begun if self._begun else self._chain, _mark(call_ids(turn), turn))
 
-    def splice(self, visible: Sequence[Part], messages: Sequence[Message], spends: Sequence[Spend]) -> Splice:
+    def splice(
+        self, visible: Sequence[Part], messages: Sequence[SplicedMessage], spends: Sequence[Spend]
+    ) -> Splice:
         """The entry for a reply that shows `visible`. With no `messages`, nothing else lay behind it."""
-        before = [Message(item.role, tuple(item.parts)) for item in self._begun] if messages else []
+        before = [SplicedMessage(item.role, tuple(item.parts)) for item in self._begun] if messages else []
         if earlier := self._behind_begun:
             # The entry of the turn that this reply joins will stop matching, so the new one takes it over.
             spends = [*earlier.spends, *spends]
             if earlier.messages:
-                before, messages = list(earlier.messages), messages or [Message("assistant", tuple(visible))]
+                before, messages = (
+                    list(earlier.messages),
+                    messages or [SplicedMessage("assistant", tuple(visible))],
+                )
         kept = tuple(message for message in (*before, *messages) if message.parts)
         return Splice(anchor=self.anchor(visible), messages=kept, spends=tuple(spends))
 
@@ -67,7 +72,7 @@ class History:
             items += source[done:start]
             done = start
             if splice.note and splice.backend == backend:
-                add_aside(items, splice.note)
+                add_note(items, splice.note)
             if splice.messages:
                 items += [Item.of(message.role, *message.parts) for message in splice.messages]
                 items[-1].stands_for = source[end - 1]

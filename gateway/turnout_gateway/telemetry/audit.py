@@ -2,10 +2,10 @@
 
 from hashlib import sha256
 
-from turnout_gateway.conversation.record import Call, Consult, Record
+from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.conversation.record import Attempt, Consult, Record
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.telemetry import labels, logs
-from turnout_gateway.telemetry.cost import Bill
 
 
 def session_hash(record: Record) -> str | None:
@@ -53,7 +53,7 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
     logs.write("request", request, "warning" if record.status >= 500 else "info")
 
 
-def _call_fields(call: Call, usd: float | None) -> dict[str, object]:
+def _call_fields(call: Attempt, usd: float | None) -> dict[str, object]:
     return {
         "backend": call.backend.name,
         "purpose": call.purpose,

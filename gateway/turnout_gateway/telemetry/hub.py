@@ -12,10 +12,10 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Metric, Process
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from turnout_api.config import GatewayConfig
+from turnout_gateway.accounting.bill import bill_of
 from turnout_gateway.conversation.record import Record
 from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry import audit, logs
-from turnout_gateway.telemetry.cost import bill_of
 from turnout_gateway.telemetry.metrics import Metrics
 from turnout_gateway.telemetry.stats import Stats, Tree
 

@@ -10,9 +10,9 @@ from prometheus_client import CollectorRegistry
 from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, GatewayConfig, Route
 from turnout_api.stage_route import StageRouteSpec
-from turnout_gateway.conversation.record import Call, Record
+from turnout_gateway.accounting.bill import Bill, strong_backend
+from turnout_gateway.conversation.record import Attempt, Record
 from turnout_gateway.telemetry import labels
-from turnout_gateway.telemetry.cost import Bill, strong_backend
 from turnout_gateway.telemetry.families import Families, Family, Labels
 
 # Histograms are three quarters of a route's series. With many routes, idle ones do without them.
@@ -105,7 +105,7 @@ class Metrics(Families):
             self.compared[route,].inc(bill.spent)
         self._count_routing(route, record)
 
-    def time(self, record: Record, answer: Call, seconds: float) -> None:
+    def time(self, record: Record, answer: Attempt, seconds: float) -> None:
         if record.route is None or record.route.model_name not in self._routes or record.status >= 400:
             return
         model = _gen_ai(record.route.model_name, answer.backend)
@@ -118,7 +118,7 @@ class Metrics(Families):
         if answer.ended is not None and answer.usage.output > 1:
             self.per_token[model].observe((answer.ended - answer.first_token) / (answer.usage.output - 1))
 
-    def _count_call(self, route: str, call: Call, usd: float | None) -> None:
+    def _count_call(self, route: str, call: Attempt, usd: float | None) -> None:
         backend, usage = call.backend.name, call.usage
         self.calls[route, backend, labels.result_of(call.error)].inc()
         if call.purpose == "discarded":

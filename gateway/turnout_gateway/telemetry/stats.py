@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from turnout_api.config import GatewayConfig
-from turnout_gateway.conversation.record import Call, Record
+from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.conversation.record import Attempt, Record
 from turnout_gateway.telemetry import labels
-from turnout_gateway.telemetry.cost import Bill
 
 Tree = dict[str, Any]
 
@@ -53,7 +53,7 @@ class Stats:
                 totals[section, "reviews", consult.verdict, "total"] += 1
                 totals[section, "reviews", consult.verdict, "by_trigger", consult.trigger] += 1
 
-    def _count_call(self, call: Call, usd: float | None) -> None:
+    def _count_call(self, call: Attempt, usd: float | None) -> None:
         totals, name, tokens = self._totals, call.backend.name, labels.by_kind(call.usage)
         if name in self._shared_names:
             name = f"{call.backend.namespace}/{name}"

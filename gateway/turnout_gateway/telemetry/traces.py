@@ -9,10 +9,10 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from turnout_gateway.conversation.record import Call, Record
+from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.conversation.record import Attempt, Record
 from turnout_gateway.telemetry import labels
 from turnout_gateway.telemetry.audit import session_hash
-from turnout_gateway.telemetry.cost import Bill
 
 _Attributes = dict[str, str | int | float | None]
 
@@ -75,7 +75,7 @@ def _of_request(record: Record) -> _Attributes:
     }
 
 
-def _of_call(call: Call, usd: float | None) -> _Attributes:
+def _of_call(call: Attempt, usd: float | None) -> _Attributes:
     return {
         "error.type": call.error,
         "gen_ai.operation.name": "chat",

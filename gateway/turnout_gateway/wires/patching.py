@@ -7,8 +7,8 @@ from turnout_gateway.conversation.items import Item
 from turnout_gateway.conversation.options import OutputFormat
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import NULL, OBJECT, Json, from_client, objects_in
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import COUNT, MAPPING, field
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import output_for
 
 
@@ -25,11 +25,11 @@ def blocks_of(content: Any) -> list[Any]:
 
 
 def to_mend(
-    request: Request, target: Target, legal_id: Callable[[str], str], trust_reasoning: bool = False
+    request: Request, destination: Destination, legal_id: Callable[[str], str], trust_reasoning: bool = False
 ) -> set[Item]:
     """The items whose bytes may not do as they are."""
     items = request.items
-    if not (target.compat.images and target.compat.documents):
+    if not (destination.compat.images and destination.compat.documents):
         return set(items)
     doubtful = set() if trust_reasoning else {item for item in items if not item.portable}
     # A result bears its call's id, so each id needs looking at only once.
@@ -59,31 +59,31 @@ def mark_last(blocks: Iterable[Any], marker: Any) -> None:
             return
 
 
-def limit_output(body: Json, request: Request, target: Target, name: str) -> None:
-    if target.backend.spec.max_output_tokens is not None and name in body:
-        body[name] = target.output_limit(field(request.fields, name, COUNT))
+def limit_output(body: Json, request: Request, destination: Destination, name: str) -> None:
+    if destination.backend.spec.max_output_tokens is not None and name in body:
+        body[name] = destination.output_limit(field(request.fields, name, COUNT))
 
 
-def limit_sampling(body: Json, target: Target) -> None:
-    if not target.compat.sampling:
+def limit_sampling(body: Json, destination: Destination) -> None:
+    if not destination.compat.sampling:
         for name in ("temperature", "top_p", "top_k"):
             body.pop(name, None)
 
 
-def limit_effort(body: Json, request: Request, target: Target, holder: str) -> None:
+def limit_effort(body: Json, request: Request, destination: Destination, holder: str) -> None:
     """For wires that keep the effort inside the object `holder`."""
-    if target.compat.efforts is None or not (settings := field(request.fields, holder, MAPPING)):
+    if destination.compat.efforts is None or not (settings := field(request.fields, holder, MAPPING)):
         return
-    if effort := target.effort(settings.pop("effort", None)):
+    if effort := destination.effort(settings.pop("effort", None)):
         settings["effort"] = effort
     put(body, holder, settings)
 
 
-def limit_format(request: Request, target: Target) -> tuple[Request, OutputFormat | None, bool]:
+def limit_format(request: Request, destination: Destination) -> tuple[Request, OutputFormat | None, bool]:
     """The request with its schema in words, the format that is left, and whether anything changed."""
-    if target.compat.structured_output == "json_schema":
+    if destination.compat.structured_output == "json_schema":
         return request, None, False
-    output, demand = output_for(request.options.output, target)
+    output, demand = output_for(request.options.output, destination)
     if demand:
         request = request.with_preamble(f"{request.preamble}\n\n{demand}".lstrip())
     return request, output, bool(demand)

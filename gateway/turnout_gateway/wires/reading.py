@@ -16,8 +16,8 @@ from turnout_gateway.conversation.reply import (
     Event,
     Finished,
     Opened,
-    Output,
     Reply,
+    ReplyPart,
     Started,
     Stop,
     Usage,
@@ -26,8 +26,8 @@ from turnout_gateway.conversation.reply import (
 )
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import OBJECT, attempt
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
-from turnout_gateway.wires.target import Target
 
 _MAX_TOKENS = 2**40
 
@@ -54,7 +54,7 @@ class Piece(Struct, gc=False):
 class Context:
     """The little that a reader must know of the request, which may be gone by then."""
 
-    target: Target
+    destination: Destination
     names: ToolNames
     used_ids: str
     """The conversation's call ids, each between newlines: far smaller than a set."""
@@ -79,7 +79,7 @@ def _check_utf8(data: bytes) -> None:
 class _Slot:
     __slots__ = ("body", "done", "id", "part", "shown", "wrapped")
 
-    def __init__(self, part: Output, native_id: str, wrapped: bool) -> None:
+    def __init__(self, part: ReplyPart, native_id: str, wrapped: bool) -> None:
         self.part, self.id, self.wrapped = part, native_id, wrapped
         self.body: list[str] = []
         self.shown = self.done = False
@@ -96,7 +96,7 @@ class ReplyReader(ABC):
         self.phase = Phase.OPENING
         self._opened: Opened | None = None
         self._events: list[Event] = []
-        self._parts: list[Output] = []
+        self._parts: list[ReplyPart] = []
         self._slots: dict[Hashable, _Slot] = {}
         self._queue: list[_Slot] = []
         """Unfinished parts. Only the first is live, because some servers interleave calls."""
@@ -146,12 +146,16 @@ class ReplyReader(ABC):
 
     def _open(self, reply_id: str | None = None, model: str | None = None) -> None:
         if self._opened is None:
-            self._opened = Opened(reply_id or "", model or self.context.target.backend.spec.model, self.usage)
+            self._opened = Opened(
+                reply_id or "", model or self.context.destination.backend.spec.model, self.usage
+            )
             self._events.append(self._opened)
 
     def _reasoning(self, text: str = "", signature: str = "", style: str = "") -> Reasoning:
-        target = self.context.target
-        return Reasoning(text, target.backend.format, signature, target.issuer if target.tags else "", style)
+        destination = self.context.destination
+        return Reasoning(
+            text, destination.backend.format, signature, destination.issuer if destination.tags else "", style
+        )
 
     def _unique_id(self, call_id: str | None) -> str:
         """Claude Code silently drops a call whose id it has seen before."""
@@ -161,7 +165,7 @@ class ReplyReader(ABC):
         context.used_ids += f"{call_id}\n"
         return call_id
 
-    def _start(self, key: Hashable, part: Output, native_id: str = "") -> None:
+    def _start(self, key: Hashable, part: ReplyPart, native_id: str = "") -> None:
         """Begin a part. Any text or arguments that it already has become its first delta."""
         self._open()
         self._finish(key)
@@ -190,7 +194,7 @@ class ReplyReader(ABC):
         slot = self._slots.get(key)
         return "".join(slot.body) if slot else ""
 
-    def _finish(self, key: Hashable, whole: Output | None = None) -> None:
+    def _finish(self, key: Hashable, whole: ReplyPart | None = None) -> None:
         """End a part. `whole` is the server's own final form, if it sends one."""
         slot = self._slots.get(key)
         if slot is None:

@@ -26,9 +26,9 @@ from turnout_gateway.conversation.parts import (
 )
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import arguments_text, encode, split_data_url
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
 from turnout_gateway.wires.schemas import tool_schema
-from turnout_gateway.wires.target import Target
 
 NO_IMAGE = "[An image was left out here: this model reads text only.]"
 NO_DOCUMENT = "[A document was left out here: this model cannot read attached files.]"
@@ -48,7 +48,7 @@ class Message(Struct, gc=False):
     role: Role
     parts: list[Part]
     """Tool calls come last and tool results first."""
-    aside: Part | None = None
+    note: Part | None = None
     """From this part on, a later request may differ."""
 
 
@@ -67,34 +67,34 @@ class Translation:
     """A later request will extend it. The gateway's own questions would pay to fill a cache in vain."""
 
 
-def translate(request: Request, target: Target, legal_id: Callable[[str], str]) -> Translation:
+def translate(request: Request, destination: Destination, legal_id: Callable[[str], str]) -> Translation:
     options = request.options
     if options.untranslatable:
-        raise Untranslatable(options.untranslatable[0], target.backend.name)
+        raise Untranslatable(options.untranslatable[0], destination.backend.name)
     tools = [*options.tools, *filter(None, [request.advisor_tool])]
     names = ToolNames(tool for tool in tools if tool.kind != "hosted")
-    history = _History(target, names, legal_id)
+    history = _HistoryTranslator(destination, names, legal_id)
     messages = history.read(request)
-    offered = _offered(options, history.referenced, target) + tools[len(options.tools) :]
+    offered = _offered(options, history.referenced, destination) + tools[len(options.tools) :]
     functions = {tool.name: tool for tool in (_as_function(tool, names) for tool in offered)}
     choice = options.tool_choice
     if choice.mode == "named":
         choice = ToolChoice("named", names.outward(choice.namespace, choice.name))
-    output, demand = output_for(options.output, target)
+    output, demand = output_for(options.output, destination)
     instructions = [text for text in (request.preamble, *request.instructions, demand) if text]
     return Translation(
         instructions, messages, list(functions.values()), choice, output, options, names, bool(request.format)
     )
 
 
-def _offered(options: Options, referenced: set[str], target: Target) -> list[Tool]:
+def _offered(options: Options, referenced: set[str], destination: Destination) -> list[Tool]:
     tools, choice = options.tools, options.tool_choice
     hosted = [tool for tool in tools if tool.kind == "hosted" and not tool.is_provider_advisor]
     own = [tool for tool in tools if tool.kind != "hosted"]
     for tool in hosted:
         chosen = choice.mode == "named" and choice.name == tool.name
         if chosen or not own or not tool.type.startswith(_OPTIONAL_HOSTED):
-            raise Untranslatable(f"The tool of type '{tool.type}' in `tools`", target.backend.name)
+            raise Untranslatable(f"The tool of type '{tool.type}' in `tools`", destination.backend.name)
     # Without the provider's search, nothing could ever reveal a deferred tool.
     if any(tool.type.startswith("tool_search") for tool in hosted):
         return own
@@ -111,11 +111,11 @@ def _as_function(tool: Tool, names: ToolNames) -> Tool:
     return Tool(name, f"{tool.description}\n\n{usage}".lstrip(), _ONE_STRING)
 
 
-def output_for(output: OutputFormat | None, target: Target) -> tuple[OutputFormat | None, str]:
+def output_for(output: OutputFormat | None, destination: Destination) -> tuple[OutputFormat | None, str]:
     """The format to ask for, and in words whatever the format cannot say."""
     if output is None:
         return None, ""
-    support = target.compat.structured_output
+    support = destination.compat.structured_output
     if output.schema and support == "json_schema":
         return output, ""
     demand = "Reply with one JSON object and nothing else."
@@ -124,9 +124,9 @@ def output_for(output: OutputFormat | None, target: Target) -> tuple[OutputForma
     return (None if support == "none" else OutputFormat()), demand
 
 
-class _History:
-    def __init__(self, target: Target, names: ToolNames, legal_id: Callable[[str], str]) -> None:
-        self._target, self._names, self._legal_id = target, names, legal_id
+class _HistoryTranslator:
+    def __init__(self, destination: Destination, names: ToolNames, legal_id: Callable[[str], str]) -> None:
+        self._target, self._names, self._legal_id = destination, names, legal_id
         self._messages: list[Message] = []
         self._uses: dict[str, int] = {}
         self._unanswered: dict[str, list[str]] = {}
@@ -137,7 +137,7 @@ class _History:
         role: Role = "user"
         first: list[Part] = []
         rest: list[Part] = []
-        aside: Part | None = None
+        note: Part | None = None
         opening = True
         for item in request.items:
             parts = item.parts
@@ -151,27 +151,27 @@ class _History:
                         continue
                     part = kept
                 if own != role:
-                    self._end_turn(role, first, rest, aside)
-                    role, first, rest, aside = own, [], [], None
+                    self._end_turn(role, first, rest, note)
+                    role, first, rest, note = own, [], [], None
                 if type(part) is ToolCall:
                     rest.append(self._call(part))
                 elif type(part) is ToolResult:
                     self._result(part, first, rest)
                 else:
                     (first if role == "assistant" else rest).append(part)
-                    if item.aside and aside is None:
-                        aside = part
-        self._end_turn(role, first, rest, aside)
+                    if item.is_note and note is None:
+                        note = part
+        self._end_turn(role, first, rest, note)
         if role == "assistant":
             # Current models refuse to continue their own turn, which a client's retry can leave last.
             self._end_turn("user", [], [], None)
         return self._messages
 
-    def _end_turn(self, role: Role, first: list[Part], rest: list[Part], aside: Part | None) -> None:
+    def _end_turn(self, role: Role, first: list[Part], rest: list[Part], note: Part | None) -> None:
         if role == "user" and self._unanswered:
             first += [ToolResult(sent, _NO_RESULT, True) for ids in self._unanswered.values() for sent in ids]
             self._unanswered = {}
-        self._messages.append(Message(role, first + rest or [_NUDGE], aside))
+        self._messages.append(Message(role, first + rest or [_NUDGE], note))
 
     def _keep(self, part: Content | Reasoning) -> Part | None:
         if type(part) is Reasoning:

@@ -8,9 +8,9 @@ from turnout_gateway.conversation.errors import TurnoutError, UpstreamError
 from turnout_gateway.conversation.reply import Reply
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import Json, encode
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
 from turnout_gateway.wires.reading import Context, ReplyReader
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import Translation, translate
 from turnout_gateway.wires.writing import StreamWriter
 
@@ -29,22 +29,22 @@ class Wire:
     wants_usage: Callable[[Request], bool] = lambda request: True
     uses_cache: Callable[[Request, Backend], bool] = lambda request, backend: True
     """Whether a backend of this wire would cache the request as the client wrote it."""
-    id_rule: Callable[[Target], Callable[[str], str]]
-    patch_request: Callable[[Request, Target], Json]
-    build_request: Callable[[Translation, Target, bool], Json]
+    id_rule: Callable[[Destination], Callable[[str], str]]
+    patch_request: Callable[[Request, Destination], Json]
+    build_request: Callable[[Translation, Destination, bool], Json]
     reader: Callable[[Context], ReplyReader]
     writer: Callable[[str, bool], StreamWriter]
     write_reply: Callable[[Reply], Json]
     write_error: Callable[[TurnoutError], Json]
 
-    def write_request(self, request: Request, target: Target) -> tuple[bytes, ToolNames]:
+    def write_request(self, request: Request, destination: Destination) -> tuple[bytes, ToolNames]:
         """A request of this wire keeps its bytes wherever it can. Any other is translated."""
         if request.format == self.format:
-            body, names = self.patch_request(request, target), ToolNames()
+            body, names = self.patch_request(request, destination), ToolNames()
         else:
-            translation = translate(request, target, self.id_rule(target))
-            body, names = self.build_request(translation, target, request.stream), translation.names
-        spec = target.backend.spec
+            translation = translate(request, destination, self.id_rule(destination))
+            body, names = self.build_request(translation, destination, request.stream), translation.names
+        spec = destination.backend.spec
         body["model"] = spec.model
         for name, value in spec.extra_body.items():
             body.setdefault(name, value)

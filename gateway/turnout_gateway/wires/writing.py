@@ -12,7 +12,7 @@ from turnout_gateway.conversation.reply import (
     Event,
     Finished,
     Opened,
-    Output,
+    ReplyPart,
     Started,
     Usage,
     with_body,
@@ -33,7 +33,7 @@ class StreamWriter(ABC):
         self.opened = False
         self._wants_usage = wants_usage
         self._passes = 0
-        self._part: Output | None = None
+        self._part: ReplyPart | None = None
         self._body: list[str] = []
 
     def write(self, events: Iterable[Event]) -> bytes:
@@ -98,7 +98,7 @@ class StreamWriter(ABC):
     def _delta(self, text: str) -> bytes: ...
 
     @abstractmethod
-    def _finish(self, part: Output) -> bytes: ...
+    def _finish(self, part: ReplyPart) -> bytes: ...
 
     @abstractmethod
     def _close(self, event: Closed) -> bytes: ...

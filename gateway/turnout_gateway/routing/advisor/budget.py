@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from turnout_api.advisor_route import ReviewGate, ToolCall
+from turnout_api.advisor_route import ReviewGateSpec, ToolCallSpec
 from turnout_gateway.conversation.record import Trigger
 from turnout_gateway.routing.seam import Exchange
 from turnout_gateway.sessions.entries import Spend
@@ -17,17 +17,17 @@ _PAUSE_SECONDS = 300
 
 
 class Budget:
-    def __init__(self, exchange: Exchange, history: History, settings: ToolCall | ReviewGate) -> None:
-        self._session, self._reviews = exchange.session, isinstance(settings, ReviewGate)
+    def __init__(self, exchange: Exchange, history: History, settings: ToolCallSpec | ReviewGateSpec) -> None:
+        self._session, self._reviews = exchange.session, isinstance(settings, ReviewGateSpec)
         self._limit = (
-            settings.max_reviews if isinstance(settings, ReviewGate) else settings.max_uses_per_session
+            settings.max_reviews if isinstance(settings, ReviewGateSpec) else settings.max_uses_per_session
         )
         self._named = bool(exchange.caller.session_id)
         self._in_history = [spend for splice in history.splices for spend in splice.spends]
         self.unrecorded: list[Spend] = []
         """This request's, if there is no session id. They belong with its reply."""
         self._request = exchange.request
-        self._per_task = isinstance(settings, ReviewGate) and settings.budget_scope == "task"
+        self._per_task = isinstance(settings, ReviewGateSpec) and settings.budget_scope == "task"
 
     @property
     def paused(self) -> bool:

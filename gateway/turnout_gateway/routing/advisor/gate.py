@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import re2
 
-from turnout_api.advisor_route import ReviewGate as Settings
+from turnout_api.advisor_route import ReviewGateSpec
 from turnout_gateway.conversation.parts import Reasoning, Text, calls_in, text_of
 from turnout_gateway.conversation.record import Consult, Trigger
-from turnout_gateway.conversation.reply import Output, Reply
+from turnout_gateway.conversation.reply import Reply, ReplyPart
 from turnout_gateway.routing.advisor import prompts, verdict
+from turnout_gateway.routing.advisor.advised_reply import MAX_PASSES, Team, Work
 from turnout_gateway.routing.advisor.transcript import plain_calls
-from turnout_gateway.routing.advisor.work import MAX_PASSES, Team, Work
 from turnout_gateway.routing.seam import Exchange, Hold, Pass
 
 _QUOTED_ARGUMENTS = 2000
@@ -19,7 +19,7 @@ _QUOTED_ARGUMENTS = 2000
 class ReviewGate:
     def __init__(self, team: Team) -> None:
         self._team = team
-        self._settings = settings = team.spec.review_gate or Settings()
+        self._settings = settings = team.spec.review_gate or ReviewGateSpec()
         self._pattern = re2.compile(settings.pattern) if settings.pattern else None
 
     async def serve(self, exchange: Exchange) -> None:
@@ -86,7 +86,7 @@ async def _review(work: Work, trigger: Trigger, turn: Pass) -> str | None:
     return plan if consult.verdict == "redo" else None
 
 
-def _retold(parts: Sequence[Output]) -> str:
+def _retold(parts: Sequence[ReplyPart]) -> str:
     """A withheld turn as plain text: a real call would need a result, and providers refuse an empty turn."""
     calls = [
         prompts.WITHHELD_CALL.format(name=call.name, arguments=call.arguments[:_QUOTED_ARGUMENTS])

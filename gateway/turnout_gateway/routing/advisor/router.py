@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, Route
 from turnout_gateway.conversation.errors import BadRequest
+from turnout_gateway.routing.advisor.advised_reply import Team
 from turnout_gateway.routing.advisor.gate import ReviewGate
 from turnout_gateway.routing.advisor.tool import AdvisorTool
-from turnout_gateway.routing.advisor.work import Team
 from turnout_gateway.routing.seam import Exchange
 
 

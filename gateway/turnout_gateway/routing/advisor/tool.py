@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from msgspec import Raw, json, structs
 
-from turnout_api.advisor_route import ToolCall as Settings
+from turnout_api.advisor_route import ToolCallSpec
 from turnout_gateway.conversation.options import Tool, ToolChoice
 from turnout_gateway.conversation.parts import Text, ToolResult, call_ids, calls_in, text_of
 from turnout_gateway.conversation.record import Consult
-from turnout_gateway.conversation.reply import Output, Reply
+from turnout_gateway.conversation.reply import Reply, ReplyPart
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.advisor import prompts
-from turnout_gateway.routing.advisor.work import MAX_PASSES, Team, Work
+from turnout_gateway.routing.advisor.advised_reply import MAX_PASSES, Team, Work
 from turnout_gateway.routing.seam import Exchange, Hold
 
 _NO_ARGUMENTS = Raw(b'{"type":"object","properties":{},"additionalProperties":false}')
@@ -20,7 +20,7 @@ _NO_ARGUMENTS = Raw(b'{"type":"object","properties":{},"additionalProperties":fa
 
 class AdvisorTool:
     def __init__(self, team: Team) -> None:
-        self._team, self._settings = team, team.spec.tool_call or Settings()
+        self._team, self._settings = team, team.spec.tool_call or ToolCallSpec()
 
     async def serve(self, exchange: Exchange) -> None:
         work = Work(self._team, exchange, self._settings)
@@ -72,10 +72,10 @@ class AdvisorTool:
         if not settings.inject_steering:
             return request
         steering = (settings.steering or prompts.STEERING).replace("{tool}", name)
-        return request.with_preamble(steering).with_aside(prompts.LENGTH_HINT, first=True)
+        return request.with_preamble(steering).with_note(prompts.LENGTH_HINT, first=True)
 
 
-async def _advice(work: Work, pending: Sequence[Output]) -> str:
+async def _advice(work: Work, pending: Sequence[ReplyPart]) -> str:
     if work.budget.paused:
         return prompts.UNAVAILABLE_NOTICE.format(reason="paused after repeated failures")
     if not work.budget.has_room:
@@ -109,5 +109,5 @@ def _ending_without(asks: list[str], reply: Reply) -> Reply:
     return structs.replace(reply, parts=parts, stop=stop)
 
 
-def _without(ids: list[str], parts: Sequence[Output]) -> list[Output]:
+def _without(ids: list[str], parts: Sequence[ReplyPart]) -> list[ReplyPart]:
     return [part for part in parts if not any(call_id in ids for call_id in call_ids([part]))]

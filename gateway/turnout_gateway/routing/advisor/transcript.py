@@ -77,7 +77,7 @@ def _turns(items: list[Item]) -> Iterator[_Turn]:
         own = [item for item in items[start:end] if _is_readable(item)]
         said = [(_speaker(item), part) for item in own for part in plain_calls(item.parts)]
         names = {part.id: part.name for _, part in said if isinstance(part, ToolCall)}
-        theirs = [item for item in own if item.role == "user" and not item.aside]
+        theirs = [item for item in own if item.role == "user" and not item.is_note]
         yield _Turn(
             [line for speaker, part in said for line in _lines(speaker, part, names)],
             advised=any(item.raw is None for item in theirs),
@@ -96,7 +96,7 @@ def _is_readable(item: Item) -> bool:
 def _speaker(item: Item) -> str:
     if item.role == "assistant":
         return "executor"
-    return "earlier review" if item.raw is None and not item.aside else item.role
+    return "earlier review" if item.raw is None and not item.is_note else item.role
 
 
 def _lines(role: str, part: Part, names: dict[str, str]) -> Iterator[_Line]:

@@ -14,7 +14,7 @@ COMPACTION = "the history was just compacted"
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class TierChoice:
     """It holds nothing of the conversation."""
 
     tier: Tier
@@ -33,19 +33,19 @@ class Cascade:
             self._signals[turns] = read_signals(self._timeline, turns, self._spec.recent_turn_window)
         return self._signals[turns]
 
-    def decide(self, turns: int) -> Decision:
+    def decide(self, turns: int) -> TierChoice:
         """For the request that held the first `turns` turns. `fall_open` leaves it to any classifier."""
         score = self.signals(turns).dimensions.score
         if decision := self._by_evidence(turns):
             return decision
         if self._is_held(turns):
-            return Decision("capable", "capable_hold", "an earlier escalation is being held", score)
+            return TierChoice("capable", "capable_hold", "an earlier escalation is being held", score)
         if score < 0 and -score >= self._spec.confidence_threshold:
-            return Decision("efficient", "dimensions", "edits are going in", score)
+            return TierChoice("efficient", "dimensions", "edits are going in", score)
         tier: Tier = "capable" if self._spec.picker == "capable_first" else "efficient"
-        return Decision(tier, "fall_open", "no strong signal", score)
+        return TierChoice(tier, "fall_open", "no strong signal", score)
 
-    def _by_evidence(self, turns: int) -> Decision | None:
+    def _by_evidence(self, turns: int) -> TierChoice | None:
         signals = self.signals(turns)
         score = signals.dimensions.score
         for applies, reason in (
@@ -55,12 +55,12 @@ class Cascade:
             (signals.compacted, COMPACTION),
         ):
             if applies:
-                return Decision("capable", "override", reason, score)
+                return TierChoice("capable", "override", reason, score)
         if signals.tests_passed:
-            return Decision("efficient", "tests_passed", "tests passed after an edit", score)
+            return TierChoice("efficient", "tests_passed", "tests passed after an edit", score)
         if score > 0 and score >= self._spec.confidence_threshold:
             reason = "errors outweigh progress" if signals.dimensions.severity else "nothing is being written"
-            return Decision("capable", "dimensions", reason, score)
+            return TierChoice("capable", "dimensions", reason, score)
         return None
 
     def _is_held(self, turns: int) -> bool:
@@ -72,7 +72,7 @@ class Cascade:
         return False
 
 
-def note_for(spec: StageRouteSpec, decision: Decision) -> str | None:
+def note_for(spec: StageRouteSpec, decision: TierChoice) -> str | None:
     notes = spec.handoff_notes
     if notes is None:
         return None

@@ -53,7 +53,7 @@ _MESSAGE_CHARS, _TOOL_CHARS = 16_000, 2_000
 _STEPS = {"supported": 0, "uncertain": 1, "unsupported": 2}
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Forecast(msgspec.Struct, frozen=True):
     reason: str
     support: Literal["supported", "uncertain", "unsupported"]
     p_solve: Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -64,13 +64,13 @@ class Verdict(msgspec.Struct, frozen=True):
         return "efficient" if self.p_solve >= round(threshold, 9) else "capable"
 
 
-def parse_verdict(text: str) -> Verdict | None:
+def parse_forecast(text: str) -> Forecast | None:
     text = text.strip()
     if text.startswith("<think>"):
         text = text.partition("</think>")[2].strip()
     text = text.removeprefix("```json").removeprefix("```").removesuffix("```")
     try:
-        return msgspec.json.decode(text.encode(errors="replace"), type=Verdict)
+        return msgspec.json.decode(text.encode(errors="replace"), type=Forecast)
     except (msgspec.DecodeError, RecursionError):
         return None
 

@@ -15,8 +15,8 @@ from turnout_gateway.conversation.record import Stage, Tier
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.fallback import Candidate, first_able
 from turnout_gateway.routing.seam import Exchange, Hold
-from turnout_gateway.routing.stage.cascade import Cascade, Decision, note_for
-from turnout_gateway.routing.stage.classifier import parse_verdict, question
+from turnout_gateway.routing.stage.cascade import Cascade, TierChoice, note_for
+from turnout_gateway.routing.stage.classifier import parse_forecast, question
 from turnout_gateway.routing.stage.timeline import Timeline
 from turnout_gateway.sessions.entries import Choice, Splice
 from turnout_gateway.sessions.history import History
@@ -64,9 +64,9 @@ class StageRouter:
             request = _history(exchange).restored(self._backend(tier).name)
         if prompt := self._tiers[tier].system_prompt:
             request = request.with_preamble(prompt)
-        return (request.with_aside(note), Hold.CALLS) if note else (request, Hold.NOTHING)
+        return (request.with_note(note), Hold.CALLS) if note else (request, Hold.NOTHING)
 
-    async def _decide(self, exchange: Exchange) -> Decision:
+    async def _decide(self, exchange: Exchange) -> TierChoice:
         decision, before = self._by_signals(exchange.request)
         stage = Stage(decision.tier, decision.source, decision.score)
         classifier = self._spec.classifier
@@ -82,7 +82,7 @@ class StageRouter:
         exchange.record.stage = stage
         return decision
 
-    def _by_signals(self, request: Request) -> tuple[Decision, Decision]:
+    def _by_signals(self, request: Request) -> tuple[TierChoice, TierChoice]:
         """This turn's decision and the last one's."""
         timeline = Timeline(request.items, self._families)
         cascade, turns = Cascade(self._spec, timeline), len(timeline)
@@ -103,7 +103,7 @@ class StageRouter:
         except UpstreamError as error:
             stage.classifier = "timeout" if error.reason == "timeout" else "error"
             return None
-        verdict = parse_verdict(text_of(reply.parts, ""))
+        verdict = parse_forecast(text_of(reply.parts, ""))
         if verdict is None or verdict.abstain:
             stage.classifier = "abstained" if verdict else "unparseable"
             return None

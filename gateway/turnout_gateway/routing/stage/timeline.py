@@ -8,7 +8,7 @@ from functools import cached_property
 from turnout_gateway.agents.calls import Action, interpret
 from turnout_gateway.agents.envelopes import session_in, unwrap
 from turnout_gateway.agents.housekeeping import opens_with_summary
-from turnout_gateway.agents.results import Outcome, judge
+from turnout_gateway.agents.results import Judgement, judge
 from turnout_gateway.conversation.items import Item, assistant_turns
 from turnout_gateway.conversation.parts import ToolCall, ToolResult
 
@@ -26,7 +26,7 @@ class Step:
     result: ToolResult
 
     @cached_property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Judgement:
         return judge(self.action, self.result)
 
     @property

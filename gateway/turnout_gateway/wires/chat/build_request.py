@@ -7,7 +7,7 @@ from turnout_gateway.conversation.options import OutputFormat, ToolChoice
 from turnout_gateway.wires.chat.messages import write_tool, write_turn
 from turnout_gateway.wires.chat.signed import with_waivers
 from turnout_gateway.wires.codec import Json, given
-from turnout_gateway.wires.target import Target
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.translate import Translation
 
 _MAX_STOPS = 4
@@ -16,23 +16,23 @@ _OPENAI_HOST = re.compile(r"https://(api\.openai\.com|[^/]+\.azure\.com)/")
 _OPENAI_REASONER = re.compile(r"gpt-([5-9]|\d\d(?!-turbo))|o\d")
 
 
-def build_request(translation: Translation, target: Target, stream: bool) -> Json:
-    options, sampling = translation.options, target.compat.sampling
+def build_request(translation: Translation, destination: Destination, stream: bool) -> Json:
+    options, sampling = translation.options, destination.compat.sampling
     if len(options.stop) > _MAX_STOPS:
-        raise Untranslatable(f"More than {_MAX_STOPS} `stop_sequences`", target.backend.name)
+        raise Untranslatable(f"More than {_MAX_STOPS} `stop_sequences`", destination.backend.name)
     messages: list[Json] = []
     if translation.instructions:
         messages.append({"role": "system", "content": "\n\n".join(translation.instructions)})
     for message in translation.messages:
-        messages += write_turn(message.role, message.parts, target)
+        messages += write_turn(message.role, message.parts, destination)
     body = given(
-        messages=with_waivers(messages, target),
+        messages=with_waivers(messages, destination),
         temperature=options.temperature if sampling else None,
         top_p=options.top_p if sampling else None,
         stop=options.stop or None,
-        reasoning_effort=target.effort(options.effort),
+        reasoning_effort=destination.effort(options.effort),
         response_format=write_format(translation.output),
-        **{_limit_field(target): target.output_limit(options.max_tokens)},
+        **{_limit_field(destination): destination.output_limit(options.max_tokens)},
     )
     if translation.tools:
         body |= given(
@@ -45,10 +45,10 @@ def build_request(translation: Translation, target: Target, stream: bool) -> Jso
     return body
 
 
-def _limit_field(target: Target) -> str:
-    backend = target.backend
-    if target.compat.max_tokens_field != "auto":
-        return target.compat.max_tokens_field
+def _limit_field(destination: Destination) -> str:
+    backend = destination.backend
+    if destination.compat.max_tokens_field != "auto":
+        return destination.compat.max_tokens_field
     openai = _OPENAI_HOST.match(backend.base_url) or _OPENAI_REASONER.match(backend.spec.model)
     return "max_completion_tokens" if openai else "max_tokens"
 

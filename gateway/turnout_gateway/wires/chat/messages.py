@@ -19,16 +19,16 @@ from turnout_gateway.conversation.parts import (
 from turnout_gateway.wires.chat import REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import put_signed
 from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import shortened
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import error_marked
 
 _MAX_ID = 40
 _FILLER = "Continuing the task."
 
 
-def id_rule(target: Target) -> Callable[[str], str]:
-    return partial(shortened, target.compat.max_tool_id_length or _MAX_ID)
+def id_rule(destination: Destination) -> Callable[[str], str]:
+    return partial(shortened, destination.compat.max_tool_id_length or _MAX_ID)
 
 
 def write_tool(tool: Tool) -> Json:
@@ -48,10 +48,10 @@ def write_call(call: ToolCall, call_id: str) -> Json:
 
 
 def write_turn(
-    role: Role, parts: Sequence[Part], target: Target, legal_id: Callable[[str], str] = str
+    role: Role, parts: Sequence[Part], destination: Destination, legal_id: Callable[[str], str] = str
 ) -> list[Json]:
     if role == "assistant":
-        return [_assistant(parts, target, legal_id)]
+        return [_assistant(parts, destination, legal_id)]
     messages: list[Json] = []
     rest: list[Part] = []
     for part in parts:
@@ -67,13 +67,15 @@ def write_turn(
         messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
     if rest:
         plain = all(isinstance(part, Text) for part in rest)
-        content = text_of(rest, "\n\n") if plain else [c for part in rest if (c := _content(part, target))]
+        content = (
+            text_of(rest, "\n\n") if plain else [c for part in rest if (c := _content(part, destination))]
+        )
         messages.append({"role": "user", "content": content})
     return messages
 
 
-def put_reasoning(message: Json, text: str, came_in: str, target: Target) -> None:
-    compat = target.compat
+def put_reasoning(message: Json, text: str, came_in: str, destination: Destination) -> None:
+    compat = destination.compat
     if not text and compat.reasoning_required and message.get("tool_calls"):
         text = _FILLER
     if text and compat.reasoning_field != "none":
@@ -82,14 +84,14 @@ def put_reasoning(message: Json, text: str, came_in: str, target: Target) -> Non
         ] = text
 
 
-def _assistant(parts: Sequence[Part], target: Target, legal_id: Callable[[str], str]) -> Json:
+def _assistant(parts: Sequence[Part], destination: Destination, legal_id: Callable[[str], str]) -> Json:
     texts, calls, thoughts, signed, came_in = [], [], [], [], ""
     for part in parts:
         if type(part) is Text:
             texts.append(part.text)
         elif type(part) is ToolCall:
             calls.append(write_call(part, legal_id(part.id)))
-        elif type(part) is Reasoning and target.accepts(part):
+        elif type(part) is Reasoning and destination.accepts(part):
             if part.signature:
                 signed.append(part)
             else:
@@ -98,14 +100,14 @@ def _assistant(parts: Sequence[Part], target: Target, legal_id: Callable[[str], 
     message: Json = {"role": "assistant", "content": "\n\n".join(texts) or (None if calls else "")}
     if calls:
         message["tool_calls"] = calls
-    if thoughts or target.compat.reasoning_required:
-        put_reasoning(message, "".join(thoughts), came_in, target)
+    if thoughts or destination.compat.reasoning_required:
+        put_reasoning(message, "".join(thoughts), came_in, destination)
     for part in signed:
-        put_signed(message, part, target)
+        put_signed(message, part, destination)
     return message
 
 
-def _content(part: Part, target: Target) -> Json | None:
+def _content(part: Part, destination: Destination) -> Json | None:
     match part:
         case Text():
             return {"type": "text", "text": part.text}
@@ -114,7 +116,7 @@ def _content(part: Part, target: Target) -> Json | None:
             return {"type": "image_url", "image_url": given(url=part.url, detail=detail)}
         case Document():
             if not part.url.startswith("data:"):
-                raise Untranslatable("A document given by `url`", target.backend.name)
+                raise Untranslatable("A document given by `url`", destination.backend.name)
             return {"type": "file", "file": {"filename": part.name or "document.pdf", "file_data": part.url}}
         case _:
             return None

@@ -10,18 +10,18 @@ from turnout_gateway.wires.chat.build_request import write_format
 from turnout_gateway.wires.chat.messages import id_rule, put_reasoning, write_tool, write_turn
 from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, with_waivers
 from turnout_gateway.wires.codec import Json, objects_in
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import MAPPING, RAWS, field
 from turnout_gateway.wires.patching import blocks_of, opened
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
 _LIMITS = ("max_tokens", "max_completion_tokens")
 
 
-def patch_request(request: Request, target: Target) -> Json:
-    compat = target.compat
-    request, output, weakened = patching.limit_format(request, target)
-    body: Json = {**request.fields, "messages": with_waivers(_messages(request, target), target)}
+def patch_request(request: Request, destination: Destination) -> Json:
+    compat = destination.compat
+    request, output, weakened = patching.limit_format(request, destination)
+    body: Json = {**request.fields, "messages": with_waivers(_messages(request, destination), destination)}
     if weakened:
         patching.put(body, "response_format", write_format(output))
     if request.advisor_tool is not None:
@@ -30,24 +30,24 @@ def patch_request(request: Request, target: Target) -> Json:
         asked = field(request.fields, "stream_options", MAPPING) or {}
         body["stream_options"] = asked | {"include_usage": True}
     for name in _LIMITS:
-        patching.limit_output(body, request, target, name)
+        patching.limit_output(body, request, destination, name)
     if compat.max_tokens_field != "auto" and (limits := [body.pop(name) for name in _LIMITS if name in body]):
         body[compat.max_tokens_field] = limits[-1]
-    patching.limit_sampling(body, target)
+    patching.limit_sampling(body, destination)
     if compat.efforts is not None and body.pop("reasoning_effort", None):
-        patching.put(body, "reasoning_effort", target.effort(request.options.effort))
+        patching.put(body, "reasoning_effort", destination.effort(request.options.effort))
     return body
 
 
-def _messages(request: Request, target: Target) -> list[Any]:
-    compat, legal_id = target.compat, id_rule(target)
-    as_sent = compat.reasoning_field == "auto" and target.replays_reasoning
-    to_mend = patching.to_mend(request, target, legal_id, trust_reasoning=as_sent)
+def _messages(request: Request, destination: Destination) -> list[Any]:
+    compat, legal_id = destination.compat, id_rule(destination)
+    as_sent = compat.reasoning_field == "auto" and destination.replays_reasoning
+    to_mend = patching.to_mend(request, destination, legal_id, trust_reasoning=as_sent)
     messages: list[Any] = []
     for item in request.items:
         if item.raw is None:
-            made = write_turn(item.role, item.parts, target, legal_id)
-            if item.aside and messages and (last := opened(messages[-1]))["role"] == "user":
+            made = write_turn(item.role, item.parts, destination, legal_id)
+            if item.is_note and messages and (last := opened(messages[-1]))["role"] == "user":
                 messages[-1] = {**last, "content": _joined(last.get("content"), made[0]["content"])}
             elif made:
                 patching.inherit_marker(item.stands_for, made[-1])
@@ -55,7 +55,7 @@ def _messages(request: Request, target: Target) -> list[Any]:
         elif item.role == "system" and messages and not compat.later_system_messages:
             messages.append(opened(item.raw) | {"role": "user"})
         elif item in to_mend or (compat.reasoning_required and item.role == "assistant"):
-            messages.append(_mended(opened(item.raw), target, legal_id))
+            messages.append(_mended(opened(item.raw), destination, legal_id))
         else:
             messages.append(item.raw)
     if request.preamble:
@@ -71,12 +71,12 @@ def _joined(before: Any, after: Any) -> Any:
     return "\n\n".join(str(text) for text in (before, after) if text)
 
 
-def _mended(message: Json, target: Target, legal_id: Callable[[str], str]) -> Json:
+def _mended(message: Json, destination: Destination, legal_id: Callable[[str], str]) -> Json:
     for part in objects_in(message.get("content")):
-        if part.get("type") == "image_url" and not target.compat.images:
+        if part.get("type") == "image_url" and not destination.compat.images:
             part.pop("image_url", None)
             part |= {"type": "text", "text": NO_IMAGE}
-        elif part.get("type") == "file" and not target.compat.documents:
+        elif part.get("type") == "file" and not destination.compat.documents:
             part.pop("file", None)
             part |= {"type": "text", "text": NO_DOCUMENT}
     if message["role"] == "tool":
@@ -84,12 +84,12 @@ def _mended(message: Json, target: Target, legal_id: Callable[[str], str]) -> Js
     elif message["role"] == "assistant":
         for call in objects_in(message.get("tool_calls")):
             call["id"] = legal_id(call.get("id") or "")
-            if not target.replays_reasoning:
+            if not destination.replays_reasoning:
                 call.pop(EXTRA, None)
         found = [(name, text) for name in REASONING_FIELDS if (text := message.pop(name, None))]
-        if not target.replays_reasoning or target.compat.reasoning_field == "none":
+        if not destination.replays_reasoning or destination.compat.reasoning_field == "none":
             found = []
             message.pop(DETAILS, None)
         came_in, text = found[0] if found else ("", "")
-        put_reasoning(message, text, came_in, target)
+        put_reasoning(message, text, came_in, destination)
     return message

@@ -87,7 +87,7 @@ class _Chunk(Struct, gc=False):
 
 
 @dataclass(slots=True)
-class _Call:
+class _OpenCall:
     index: int
     their_id: str | None
     id: str
@@ -105,8 +105,8 @@ class ChatReader(ReplyReader):
         super().__init__(context)
         self._prose = ""
         """The key of the text or reasoning that is open."""
-        self._calls: list[_Call] = []
-        self._by_index: dict[int | None, _Call] = {}
+        self._calls: list[_OpenCall] = []
+        self._by_index: dict[int | None, _OpenCall] = {}
         self._details: list[bytes] = []
         self._finish_reason: str | None = None
 
@@ -217,7 +217,7 @@ class ChatReader(ReplyReader):
         call = self._by_index.get(fragment.index)
         fixes: Json = {}
         if call is None or self._begins_another(call, fragment.id, function):
-            call = _Call(len(self._calls), fragment.id, self._unique_id(fragment.id))
+            call = _OpenCall(len(self._calls), fragment.id, self._unique_id(fragment.id))
             self._by_index[fragment.index] = call
             self._calls.append(call)
             if call.id != fragment.id:
@@ -241,7 +241,7 @@ class ChatReader(ReplyReader):
             call.early.append(arguments)
         return fixes
 
-    def _begins_another(self, call: _Call, their_id: str | None, function: _Function) -> bool:
+    def _begins_another(self, call: _OpenCall, their_id: str | None, function: _Function) -> bool:
         """Some servers number every call 0, or not at all."""
         if not (function.name and call.started):
             return False
@@ -249,10 +249,10 @@ class ChatReader(ReplyReader):
             return True
         return self._is_whole(call) and (bool(function.arguments) or not their_id)
 
-    def _is_whole(self, call: _Call) -> bool:
+    def _is_whole(self, call: _OpenCall) -> bool:
         return attempt(FIELDS, self._body(call.index).encode()) is not None
 
-    def _start_call(self, call: _Call, name: str, arguments: str, custom: bool) -> None:
+    def _start_call(self, call: _OpenCall, name: str, arguments: str, custom: bool) -> None:
         self._finish(self._prose)
         self._prose = ""
         # The call before is over if its arguments are whole. If not, the two are being interleaved.

@@ -79,7 +79,7 @@ class _Function(Struct, gc=False):
     input: str | None = None
 
 
-class _Call(Struct, gc=False):
+class _ToolCall(Struct, gc=False):
     id: str | None = None
     function: _Function | None = None
     custom: _Function | None = None
@@ -89,7 +89,7 @@ class _Message(Struct, gc=False):
     role: _ChatRole
     content: str | list[_Part] | None = None
     tool_call_id: str | None = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_ToolCall] | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     refusal: str | None = None

@@ -9,8 +9,8 @@ from typing import Any
 
 from turnout_gateway.conversation.parts import Reasoning
 from turnout_gateway.wires.codec import ANY, Json, attempt, objects_in
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.patching import opened
-from turnout_gateway.wires.target import Target
 
 EXTRA = "extra_content"
 """Gemini's, on a turn's first call."""
@@ -37,18 +37,20 @@ def signed_details(chunks: list[bytes]) -> list[Json]:
     return details if any(detail.get("signature") or detail.get("data") for detail in details) else []
 
 
-def put_signed(message: Json, reasoning: Reasoning, target: Target) -> None:
+def put_signed(message: Json, reasoning: Reasoning, destination: Destination) -> None:
     if not (value := attempt(ANY, reasoning.signature.encode())):
         return
     if reasoning.style == EXTRA and "tool_calls" in message:
         message["tool_calls"][0].setdefault(EXTRA, value)
-    elif reasoning.style == DETAILS and target.compat.reasoning_field != "none":
+    elif reasoning.style == DETAILS and destination.compat.reasoning_field != "none":
         message.setdefault(DETAILS, []).extend(objects_in(value))
 
 
-def with_waivers(messages: list[Any], target: Target) -> list[Any]:
+def with_waivers(messages: list[Any], destination: Destination) -> list[Any]:
     """Gemini 3 refuses a tool turn with no signature, as another tier's is."""
-    return list(map(_waived, messages)) if _NEEDS_SIGNATURES.match(target.backend.spec.model) else messages
+    return (
+        list(map(_waived, messages)) if _NEEDS_SIGNATURES.match(destination.backend.spec.model) else messages
+    )
 
 
 def _waived(entry: Any) -> Any:

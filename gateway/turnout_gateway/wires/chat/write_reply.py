@@ -4,7 +4,7 @@ import time
 
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Reasoning, Text, ToolCall, calls_in, text_of
-from turnout_gateway.conversation.reply import Closed, Output, Reply, Started, Usage
+from turnout_gateway.conversation.reply import Closed, Reply, ReplyPart, Started, Usage
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat.messages import write_call
 from turnout_gateway.wires.codec import Json, encode, given
@@ -69,7 +69,7 @@ class ChatWriter(StreamWriter):
     def _delta(self, text: str) -> bytes:
         return encode(text).join(self._around)
 
-    def _finish(self, part: Output) -> bytes:
+    def _finish(self, part: ReplyPart) -> bytes:
         return b""
 
     def _close(self, event: Closed) -> bytes:

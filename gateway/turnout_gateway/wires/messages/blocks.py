@@ -16,16 +16,16 @@ from turnout_gateway.conversation.parts import (
     ToolResult,
 )
 from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, given, split_data_url
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.names import plain
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import FAILED
 
 _MAX_ID = 512
 
 
-def id_rule(target: Target) -> Callable[[str], str]:
-    return partial(plain, target.compat.max_tool_id_length or _MAX_ID)
+def id_rule(destination: Destination) -> Callable[[str], str]:
+    return partial(plain, destination.compat.max_tool_id_length or _MAX_ID)
 
 
 def write_tool(tool: Tool) -> Json:
@@ -42,7 +42,9 @@ def write_call(call: ToolCall, call_id: str) -> Json:
     return {"type": "tool_use", "id": call_id, "name": call.name, "input": arguments_object(call.arguments)}
 
 
-def write_blocks(parts: Iterable[Part], target: Target, legal_id: Callable[[str], str] = str) -> list[Json]:
+def write_blocks(
+    parts: Iterable[Part], destination: Destination, legal_id: Callable[[str], str] = str
+) -> list[Json]:
     blocks = []
     for part in parts:
         match part:
@@ -51,23 +53,25 @@ def write_blocks(parts: Iterable[Part], target: Target, legal_id: Callable[[str]
             case ToolCall():
                 blocks.append(write_call(part, legal_id(part.id)))
             case ToolResult():
-                blocks.append(_result(part, legal_id(part.call_id), target))
-            case Reasoning() if target.accepts(part):
+                blocks.append(_result(part, legal_id(part.call_id), destination))
+            case Reasoning() if destination.accepts(part):
                 blocks.append(write_thinking(part, part.signature))
             case Image():
                 blocks.append(given(type="image", source=_source(part.url)))
             case Document():
-                blocks.append(given(type="document", source=_document(part, target), title=part.name or None))
+                blocks.append(
+                    given(type="document", source=_document(part, destination), title=part.name or None)
+                )
             case Opaque() if part.json and part.format == FORMAT:
                 blocks.append(OBJECT.decode(part.json))
     return blocks
 
 
-def _result(result: ToolResult, call_id: str, target: Target) -> Json:
+def _result(result: ToolResult, call_id: str, destination: Destination) -> Json:
     block: Json = {"type": "tool_result", "tool_use_id": call_id}
-    content = write_blocks(result.blocks, target) if result.blocks else []
+    content = write_blocks(result.blocks, destination) if result.blocks else []
     if result.is_error and not content:  # Anthropic refuses an error that says nothing.
-        content = write_blocks([FAILED], target)
+        content = write_blocks([FAILED], destination)
     if result.quoted:
         block["content"] = result.quoted
     elif content:
@@ -83,8 +87,8 @@ def _source(url: str) -> Json:
     return {"type": "url", "url": url}
 
 
-def _document(document: Document, target: Target) -> Json:
+def _document(document: Document, destination: Destination) -> Json:
     source = _source(document.url)
     if source.get("media_type", "application/pdf") != "application/pdf":
-        raise Untranslatable("A file that is neither PDF nor text", target.backend.name)
+        raise Untranslatable("A file that is neither PDF nor text", destination.backend.name)
     return source

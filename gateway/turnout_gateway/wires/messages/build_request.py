@@ -1,10 +1,10 @@
 """A Messages request made from another wire's."""
 
 from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.messages.blocks import write_blocks, write_tool
 from turnout_gateway.wires.patching import mark_last
 from turnout_gateway.wires.schemas import closed_schema
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import Translation
 
 # Messages demands a limit and Codex sends none. This is what Claude Code asks for.
@@ -16,22 +16,24 @@ _MARKER = {"type": "ephemeral"}
 _MODES = {"auto": "auto", "none": "none", "required": "any", "named": "tool"}
 
 
-def build_request(translation: Translation, target: Target, stream: bool) -> Json:
-    options, spec = translation.options, target.backend.spec
-    limit = target.output_limit(options.max_tokens) or spec.max_output_tokens or _DEFAULT_MAX_TOKENS
+def build_request(translation: Translation, destination: Destination, stream: bool) -> Json:
+    options, spec = translation.options, destination.backend.spec
+    limit = destination.output_limit(options.max_tokens) or spec.max_output_tokens or _DEFAULT_MAX_TOKENS
     # The API takes neither a forced call nor sampling settings together with thinking.
     forced = bool(translation.tools) and translation.choice.mode in ("required", "named")
     wanted = options.effort not in (None, "none")
-    thinking = thinking_for(target, options.effort, limit) if wanted and not forced else None
+    thinking = thinking_for(destination, options.effort, limit) if wanted and not forced else None
     config = given(
-        effort=target.effort(options.effort) if wanted and target.compat.thinking != "budget" else None,
-        format=_format(translation, target),
+        effort=destination.effort(options.effort)
+        if wanted and destination.compat.thinking != "budget"
+        else None,
+        format=_format(translation, destination),
     )
     body = given(
         max_tokens=limit,
         system=[{"type": "text", "text": text} for text in translation.instructions] or None,
         messages=[
-            {"role": message.role, "content": write_blocks(message.parts, target)}
+            {"role": message.role, "content": write_blocks(message.parts, destination)}
             for message in translation.messages
         ],
         tools=list(map(write_tool, translation.tools)) or None,
@@ -41,7 +43,7 @@ def build_request(translation: Translation, target: Target, stream: bool) -> Jso
         output_config=config or None,
         stream=stream or None,
     )
-    if target.compat.sampling and thinking is None:
+    if destination.compat.sampling and thinking is None:
         # Current models take only one of the two, and OpenAI's temperature runs to 2.
         if options.temperature is not None:
             body["temperature"] = min(options.temperature, 1.0)
@@ -51,10 +53,10 @@ def build_request(translation: Translation, target: Target, stream: bool) -> Jso
     return body
 
 
-def thinking_for(target: Target, effort: str | None, max_tokens: int) -> Json | None:
-    if target.compat.thinking == "none":
+def thinking_for(destination: Destination, effort: str | None, max_tokens: int) -> Json | None:
+    if destination.compat.thinking == "none":
         return None
-    if target.compat.thinking != "budget":
+    if destination.compat.thinking != "budget":
         return {"type": "adaptive", "display": "summarized"}
     return within({"type": "enabled", "budget_tokens": _BUDGETS.get(effort or "", _HIGH_BUDGET)}, max_tokens)
 
@@ -67,11 +69,11 @@ def within(thinking: Json, max_tokens: int) -> Json | None:
     return {**thinking, "budget_tokens": max_tokens // 2} if max_tokens >= 2 * _MIN_BUDGET else None
 
 
-def _format(translation: Translation, target: Target) -> Json | None:
+def _format(translation: Translation, destination: Destination) -> Json | None:
     output = translation.output
     if output is None or output.schema is None:
         return None
-    return {"type": "json_schema", "schema": closed_schema(output.schema, target.backend.name)}
+    return {"type": "json_schema", "schema": closed_schema(output.schema, destination.backend.name)}
 
 
 def _choice(translation: Translation) -> Json | None:
@@ -95,5 +97,5 @@ def _mark_for_caching(body: Json, translation: Translation) -> None:
         return
     mark_last(body.get("system") or body.get("tools") or [], _MARKER)
     for message, written in list(zip(translation.messages, body["messages"], strict=True))[-1:-4:-2]:
-        stable = next((index for index, part in enumerate(message.parts) if part is message.aside), None)
+        stable = next((index for index, part in enumerate(message.parts) if part is message.note), None)
         mark_last(written["content"][:stable], _MARKER)

@@ -10,6 +10,7 @@ from msgspec.json import Decoder
 from turnout_gateway.conversation.request import ATTRIBUTION, Request
 from turnout_gateway.wires import patching
 from turnout_gateway.wires.codec import ANY, FIELDS, NULL, RAW_LIST, Json, from_client, objects_in
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import MAPPING, RAWS, TEXT, field
 from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.messages.blocks import id_rule, write_blocks, write_tool
@@ -17,7 +18,6 @@ from turnout_gateway.wires.messages.build_request import thinking_for, within
 from turnout_gateway.wires.messages.read_request import BLANK
 from turnout_gateway.wires.patching import blocks_of, opened
 from turnout_gateway.wires.signatures import untagged
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
 _SIGNED_IN = {"thinking": "signature", "redacted_thinking": "data"}
@@ -42,43 +42,43 @@ class _Message(Struct, gc=False):
 _MESSAGE = Decoder(_Message)
 
 
-def patch_request(request: Request, target: Target) -> Json:
-    request, _, weakened = patching.limit_format(request, target)
-    body: Json = {**request.fields, "messages": _messages(request, target)}
-    if request.preamble or not target.compat.attribution_block:
-        _patch_system(body, request, target)
+def patch_request(request: Request, destination: Destination) -> Json:
+    request, _, weakened = patching.limit_format(request, destination)
+    body: Json = {**request.fields, "messages": _messages(request, destination)}
+    if request.preamble or not destination.compat.attribution_block:
+        _patch_system(body, request, destination)
     if request.advisor_tool is not None:
         declared = zip(field(request.fields, "tools", RAWS) or (), request.options.tools, strict=True)
         kept = [raw for raw, tool in declared if not tool.is_provider_advisor]
         body["tools"] = [*kept, write_tool(request.advisor_tool)]
-    patching.limit_output(body, request, target, "max_tokens")
-    patching.limit_sampling(body, target)
-    patching.limit_effort(body, request, target, "output_config")
+    patching.limit_output(body, request, destination, "max_tokens")
+    patching.limit_sampling(body, destination)
+    patching.limit_effort(body, request, destination, "output_config")
     if weakened:
         patching.put_inside(body, "output_config", "format", None)
         body.pop("output_format", None)
-    if target.compat.thinking != "auto" or target.backend.spec.max_output_tokens:
-        _patch_thinking(body, request, target)
+    if destination.compat.thinking != "auto" or destination.backend.spec.max_output_tokens:
+        _patch_thinking(body, request, destination)
     return body
 
 
-def _messages(request: Request, target: Target) -> list[Any]:
-    legal_id = id_rule(target)
-    to_mend = patching.to_mend(request, target, legal_id)
-    demote = not target.compat.later_system_messages
+def _messages(request: Request, destination: Destination) -> list[Any]:
+    legal_id = id_rule(destination)
+    to_mend = patching.to_mend(request, destination, legal_id)
+    demote = not destination.compat.later_system_messages
     messages: list[Any] = []
     for item in request.items:
         message: Any = item.raw
-        joins = item.aside
+        joins = item.is_note
         if message is None:
-            message = {"role": item.role, "content": write_blocks(item.parts, target, legal_id)}
+            message = {"role": item.role, "content": write_blocks(item.parts, destination, legal_id)}
             patching.inherit_marker(item.stands_for, message)
         elif demote and item.role == "system":
             blocks = objects_in(blocks_of(opened(message).get("content")))
             texts = [block for block in blocks if block.get("type") == "text"]
             message, joins = {"role": "user", "content": texts}, True
         elif item in to_mend:
-            message = _mended(message, target, legal_id)
+            message = _mended(message, destination, legal_id)
         if isinstance(message, dict) and not message["content"]:
             continue
         if joins and messages and (last := opened(messages[-1]))["role"] == "user":
@@ -88,13 +88,13 @@ def _messages(request: Request, target: Target) -> list[Any]:
     return messages
 
 
-def _mended(raw: Raw, target: Target, legal_id: Callable[[str], str]) -> Raw | Json:
+def _mended(raw: Raw, destination: Destination, legal_id: Callable[[str], str]) -> Raw | Json:
     """Only what changes is decoded: a call's `input` can hold numbers that Python would not give back."""
     heads = from_client(_MESSAGE, raw, "message").content
     if isinstance(heads, str):
         return raw
-    changes = [_changes(head, target, legal_id) for head in heads]
-    reads_all = target.compat.images and target.compat.documents
+    changes = [_changes(head, destination, legal_id) for head in heads]
+    reads_all = destination.compat.images and destination.compat.documents
     if reads_all and changes and changes.count({}) == len(changes):
         return raw
     fields = FIELDS.decode(raw)
@@ -105,11 +105,11 @@ def _mended(raw: Raw, target: Target, legal_id: Callable[[str], str]) -> Raw | J
         if reads_all or head.type == "tool_use":
             kept.append(FIELDS.decode(block) | change if change else block)
         else:
-            kept.append(_readable(opened(block) | change, target))
+            kept.append(_readable(opened(block) | change, destination))
     return fields | {"content": kept}
 
 
-def _changes(block: _Block, target: Target, legal_id: Callable[[str], str]) -> Json | None:
+def _changes(block: _Block, destination: Destination, legal_id: Callable[[str], str]) -> Json | None:
     """The block's fields that have to change, or None if it has to go."""
     if name := _IDS.get(block.type):
         call_id = getattr(block, name) or ""
@@ -118,42 +118,42 @@ def _changes(block: _Block, target: Target, legal_id: Callable[[str], str]) -> J
         signature = from_client(TEXT, getattr(block, name), f"`{name}`") or ""
         reasoning = untagged("", signature, FORMAT)
         # On a route that tags, reasoning with neither tag nor signature came from another vendor.
-        if not target.accepts(reasoning) or (target.tags and not signature):
+        if not destination.accepts(reasoning) or (destination.tags and not signature):
             return None
         return {name: reasoning.signature} if reasoning.issuer else {}
     return None if block.type == "text" and BLANK.fullmatch(block.text) else {}
 
 
-def _readable(block: Json, target: Target) -> Json:
+def _readable(block: Json, destination: Destination) -> Json:
     if block.get("type") == "tool_result" and isinstance(block.get("content"), list):
-        return block | {"content": [_readable(inner, target) for inner in objects_in(block["content"])]}
-    if block.get("type") == "image" and not target.compat.images:
+        return block | {"content": [_readable(inner, destination) for inner in objects_in(block["content"])]}
+    if block.get("type") == "image" and not destination.compat.images:
         text = NO_IMAGE
-    elif block.get("type") == "document" and not target.compat.documents:
+    elif block.get("type") == "document" and not destination.compat.documents:
         text = NO_DOCUMENT
     else:
         return block
     return {"type": "text", "text": text} | {k: v for k, v in block.items() if k == "cache_control"}
 
 
-def _patch_system(body: Json, request: Request, target: Target) -> None:
+def _patch_system(body: Json, request: Request, destination: Destination) -> None:
     """Anthropic drops the whole attribution block unless it is first and stands alone."""
     blocks = objects_in(blocks_of(field(request.fields, "system", ANY)))
     own = list(dropwhile(lambda block: str(block.get("text")).startswith(ATTRIBUTION), blocks))
-    attribution = blocks[: len(blocks) - len(own)] if target.compat.attribution_block else []
+    attribution = blocks[: len(blocks) - len(own)] if destination.compat.attribution_block else []
     patching.put(body, "system", attribution + blocks_of(request.preamble) + own)
 
 
-def _patch_thinking(body: Json, request: Request, target: Target) -> None:
+def _patch_thinking(body: Json, request: Request, destination: Destination) -> None:
     thinking = field(request.fields, "thinking", MAPPING)
-    limit = target.output_limit(request.options.max_tokens)
+    limit = destination.output_limit(request.options.max_tokens)
     if thinking is None or limit is None or thinking.get("type") not in ("adaptive", "enabled"):
         return
-    if target.compat.thinking in ("auto", "adaptive" if thinking["type"] == "adaptive" else "budget"):
+    if destination.compat.thinking in ("auto", "adaptive" if thinking["type"] == "adaptive" else "budget"):
         clamped = limit != request.options.max_tokens
         thinking = within(thinking, limit) if clamped else thinking
     else:
-        thinking = thinking_for(target, request.options.effort, limit)
+        thinking = thinking_for(destination, request.options.effort, limit)
     if thinking is not None:
         body["thinking"] = thinking
         return

@@ -7,7 +7,7 @@ from msgspec.json import Decoder
 
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
-from turnout_gateway.conversation.reply import Output, Stop
+from turnout_gateway.conversation.reply import ReplyPart, Stop
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, arguments_object, encode, from_upstream
 from turnout_gateway.wires.failures import upstream_error
@@ -85,7 +85,7 @@ class MessagesReader(ReplyReader):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._stop: str | None = None
-        self._blocks: dict[int, Output] = {}
+        self._blocks: dict[int, ReplyPart] = {}
         self._signatures: dict[int, str] = {}
 
     def _read_event(self, data: bytes, frame: bytes) -> bytes:
@@ -100,7 +100,7 @@ class MessagesReader(ReplyReader):
                 self._append(event.index, delta.text or delta.partial_json or delta.thinking)
                 return frame
             self._signatures[event.index] = self._signatures.get(event.index, "") + delta.signature
-            return b"" if self.context.target.tags else frame
+            return b"" if self.context.destination.tags else frame
         if kind == "content_block_start":
             if mended := self._start_block(event.index, event.content_block, whole=False):
                 return sse.named({"type": kind, "index": event.index, "content_block": mended})
@@ -146,7 +146,7 @@ class MessagesReader(ReplyReader):
         """Returns the block if it had to change."""
         block = from_upstream(_BLOCK, raw)
         changes: Json = {}
-        part: Output
+        part: ReplyPart
         if block.type == "text":
             part = Text(block.text or "")
         elif block.type == "tool_use":

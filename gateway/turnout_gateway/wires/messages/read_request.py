@@ -49,7 +49,7 @@ class _Heads(Struct, gc=False):
     messages: list[_Head]
 
 
-class _Source(Struct, gc=False):
+class _Attachment(Struct, gc=False):
     type: str = ""
     media_type: str | None = None
     data: str | None = None
@@ -69,7 +69,7 @@ class _Block(Struct, gc=False):
     thinking: str | None = None
     signature: str | None = None
     data: str | None = None
-    source: _Source | str | None = None
+    source: _Attachment | str | None = None
     title: str | None = None
     tool_name: str | None = None
     tool: "_Block | None" = None
@@ -137,7 +137,7 @@ def read_request(body: bytes) -> Request:
 def _item(raw: Raw, head: _Head) -> Item:
     if isinstance(head.content, str):
         return Item(head.role, (), True, raw, _parts)
-    ids, speaks, portable = [], False, bool(head.content) or head.role != "assistant"
+    ids, has_text, portable = [], False, bool(head.content) or head.role != "assistant"
     for block in head.content:
         kind = block.type
         if kind == "tool_result":
@@ -145,10 +145,10 @@ def _item(raw: Raw, head: _Head) -> Item:
         elif kind == "tool_use":
             ids.append(block.id or "")
         elif kind == "text" and not BLANK.fullmatch(block.text):
-            speaks = True
+            has_text = True
         elif kind in ("text", "thinking", "redacted_thinking"):
             portable = False
-    return Item(head.role, ids, speaks, raw, _parts, portable)
+    return Item(head.role, ids, has_text, raw, _parts, portable)
 
 
 def _parts(raw: Raw) -> list[Part]:
@@ -203,7 +203,7 @@ def _content(block: _Block) -> list[Content]:
     if block.type == "search_result":
         return [Text(f"{block.title} ({block.source})"), *_contents(block.content)]
     source = block.source
-    if block.type not in ("image", "document") or not isinstance(source, _Source):
+    if block.type not in ("image", "document") or not isinstance(source, _Attachment):
         return [Opaque(FORMAT, f"A content block of type '{block.type}'", essential=True)]
     if source.type in ("text", "content"):
         return [*_contents(block.title), *_contents(source.data or source.content)]

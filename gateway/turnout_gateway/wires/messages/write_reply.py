@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
-from turnout_gateway.conversation.reply import Closed, Event, Output, Reply, Started, Usage
+from turnout_gateway.conversation.reply import Closed, Event, Reply, ReplyPart, Started, Usage
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode
 from turnout_gateway.wires.messages import FORMAT
@@ -85,7 +85,7 @@ class MessagesWriter(StreamWriter):
             empty = {"type": "thinking", "thinking": "", "signature": ""}
         return self._start_block(self._part, empty) + self._template % encode("".join(self._body))
 
-    def _finish(self, part: Output) -> bytes:
+    def _finish(self, part: ReplyPart) -> bytes:
         out = b""
         if not self._template:
             if isinstance(part, Text) or not (block := _block(part)):
@@ -109,17 +109,17 @@ class MessagesWriter(StreamWriter):
         # Inside a stream Claude Code retries `overloaded_error`, and may give up on other types.
         return sse.named(write_error(error, 529 if error.status == 429 else None))
 
-    def _start_block(self, part: Output, block: Json) -> bytes:
+    def _start_block(self, part: ReplyPart, block: Json) -> bytes:
         self._index += 1
         self._template = _DELTA % (self._index, *_DELTAS.get(type(part), _DELTAS[Text]))
         return sse.named({"type": "content_block_start", "index": self._index, "content_block": block})
 
 
-def _is_blank(part: Output) -> bool:
+def _is_blank(part: ReplyPart) -> bool:
     return isinstance(part, Text) and not part.text.strip()
 
 
-def _block(part: Output) -> Json | None:
+def _block(part: ReplyPart) -> Json | None:
     match part:
         case Text():
             return {"type": "text", "text": part.text}

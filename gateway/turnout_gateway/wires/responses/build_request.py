@@ -3,8 +3,8 @@
 from turnout_gateway.conversation.errors import Untranslatable
 from turnout_gateway.conversation.options import OutputFormat, ToolChoice
 from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.responses.items import add_turn, write_tool
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import Translation
 
 ENCRYPTED_REASONING = "reasoning.encrypted_content"
@@ -12,14 +12,14 @@ ENCRYPTED_REASONING = "reasoning.encrypted_content"
 _MIN_OUTPUT = 16
 
 
-def build_request(translation: Translation, target: Target, stream: bool) -> Json:
-    options, compat = translation.options, target.compat
+def build_request(translation: Translation, destination: Destination, stream: bool) -> Json:
+    options, compat = translation.options, destination.compat
     if options.stop:
-        raise Untranslatable("`stop` or `stop_sequences`", target.backend.name)
-    limit, effort = target.output_limit(options.max_tokens), target.effort(options.effort)
+        raise Untranslatable("`stop` or `stop_sequences`", destination.backend.name)
+    limit, effort = destination.output_limit(options.max_tokens), destination.effort(options.effort)
     items: list[Json] = []
     for turn in translation.messages:
-        add_turn(items, turn.role, turn.parts, target)
+        add_turn(items, turn.role, turn.parts, destination)
     body = given(
         instructions="\n\n".join(translation.instructions) or None,
         input=items,

@@ -18,16 +18,16 @@ from turnout_gateway.conversation.parts import (
     text_of,
 )
 from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, given
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import shortened
 from turnout_gateway.wires.responses import FORMAT
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import error_marked
 
 _MAX_ID = 64
 
 
-def id_rule(target: Target) -> Callable[[str], str]:
-    return partial(shortened, target.compat.max_tool_id_length or _MAX_ID)
+def id_rule(destination: Destination) -> Callable[[str], str]:
+    return partial(shortened, destination.compat.max_tool_id_length or _MAX_ID)
 
 
 def write_tool(tool: Tool) -> Json:
@@ -53,7 +53,11 @@ def write_call(call: ToolCall, call_id: str) -> Json:
 
 
 def add_turn(
-    items: list[Any], role: Role, parts: Sequence[Part], target: Target, legal_id: Callable[[str], str] = str
+    items: list[Any],
+    role: Role,
+    parts: Sequence[Part],
+    destination: Destination,
+    legal_id: Callable[[str], str] = str,
 ) -> None:
     """Items go without ids, which OpenAI would look up in a store that is turned off."""
     said: list[Json] = []
@@ -66,7 +70,7 @@ def add_turn(
             case Text() if role == "assistant":
                 items.append(given(type="message", role=role, content=part.text, phase=part.phase or None))
             case Reasoning():
-                if target.accepts(part) and (part.signature or part.style == "content"):
+                if destination.accepts(part) and (part.signature or part.style == "content"):
                     items.append(_reasoning(part, len(items)))
             case Opaque():
                 if part.json and part.format == FORMAT:

@@ -8,6 +8,7 @@ from msgspec import Raw
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires import patching
 from turnout_gateway.wires.codec import FIELDS, Json, from_client, objects_in
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import RAWS, TEXT, field, is_set
 from turnout_gateway.wires.patching import opened
 from turnout_gateway.wires.responses import FORMAT
@@ -16,15 +17,14 @@ from turnout_gateway.wires.responses.items import add_turn, id_rule, write_tool
 from turnout_gateway.wires.responses.read_request import has_bare_input
 from turnout_gateway.wires.responses.shapes import CIPHERTEXT
 from turnout_gateway.wires.signatures import untagged
-from turnout_gateway.wires.target import Target
 from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
 
-def patch_request(request: Request, target: Target) -> Json:
-    request, output, weakened = patching.limit_format(request, target)
+def patch_request(request: Request, destination: Destination) -> Json:
+    request, output, weakened = patching.limit_format(request, destination)
     body: Json = {**request.fields, "store": False}
     if weakened or len(request.items) > 1 or not has_bare_input(request.fields):
-        body["input"] = _input(request, target)
+        body["input"] = _input(request, destination)
     if weakened:
         patching.put_inside(body, "text", "format", write_format(output))
         ask_for_json(body, output)
@@ -33,38 +33,45 @@ def patch_request(request: Request, target: Target) -> Json:
         body["instructions"] = f"{request.preamble}\n\n{own}" if own else request.preamble
     if request.advisor_tool is not None:
         body["tools"] = [*(field(request.fields, "tools", RAWS) or ()), write_tool(request.advisor_tool)]
-    patching.limit_output(body, request, target, "max_output_tokens")
-    patching.limit_sampling(body, target)
-    patching.limit_effort(body, request, target, "reasoning")
+    patching.limit_output(body, request, destination, "max_output_tokens")
+    patching.limit_sampling(body, destination)
+    patching.limit_effort(body, request, destination, "reasoning")
     return body
 
 
-def _input(request: Request, target: Target) -> list[Any]:
-    legal_id = id_rule(target)
-    to_mend = patching.to_mend(request, target, legal_id)
+def _input(request: Request, destination: Destination) -> list[Any]:
+    legal_id = id_rule(destination)
+    to_mend = patching.to_mend(request, destination, legal_id)
     entries: list[Any] = []
     orphaned = False
     for item in request.items:
         orphaned = orphaned and item.role == "assistant"
         if item.raw is None:
-            add_turn(entries, item.role, item.parts, target, legal_id)
-        elif item.role == "system" and item.speaks and entries and not target.compat.later_system_messages:
+            add_turn(entries, item.role, item.parts, destination, legal_id)
+        elif (
+            item.role == "system"
+            and item.has_text
+            and entries
+            and not destination.compat.later_system_messages
+        ):
             entries.append(opened(item.raw) | {"role": "user"})
         elif not orphaned and item not in to_mend:
             entries.append(item.raw)
-        elif entry := _mended(item.raw, target, legal_id, orphaned):
+        elif entry := _mended(item.raw, destination, legal_id, orphaned):
             entries.append(entry)
         else:
             orphaned = True
     return entries
 
 
-def _mended(raw: Raw, target: Target, legal_id: Callable[[str], str], orphaned: bool) -> Raw | Json | None:
+def _mended(
+    raw: Raw, destination: Destination, legal_id: Callable[[str], str], orphaned: bool
+) -> Raw | Json | None:
     fields = from_client(FIELDS, raw, "input item")
     if field(fields, "type", TEXT) == "reasoning":
         reasoning = untagged("", field(fields, "encrypted_content", TEXT) or "", FORMAT)
         # With only an id and a summary, the server would look for the rest in its store.
-        if not (reasoning.signature or is_set(fields, "content")) or not target.accepts(reasoning):
+        if not (reasoning.signature or is_set(fields, "content")) or not destination.accepts(reasoning):
             return None
         if not reasoning.issuer:
             return raw
@@ -76,20 +83,20 @@ def _mended(raw: Raw, target: Target, legal_id: Callable[[str], str], orphaned: 
     if entry.get("call_id"):
         entry["call_id"] = legal_id(entry["call_id"])
     for part in objects_in(entry.get("content")) + objects_in(entry.get("output")):
-        if text := _stand_in(part, target):
+        if text := _stand_in(part, destination):
             part.clear()
             part |= {"type": "input_text", "text": text}
     return entry
 
 
-def _stand_in(part: Json, target: Target) -> str | None:
+def _stand_in(part: Json, destination: Destination) -> str | None:
     """The text to send for a part that the backend could not read."""
     match part:
-        case {"type": "input_image"} if not target.compat.images:
+        case {"type": "input_image"} if not destination.compat.images:
             return NO_IMAGE
-        case {"type": "input_file"} if not target.compat.documents:
+        case {"type": "input_file"} if not destination.compat.documents:
             return NO_DOCUMENT
-        case {"encrypted_content": str(text)} if target.tags and not text.startswith(CIPHERTEXT):
+        case {"encrypted_content": str(text)} if destination.tags and not text.startswith(CIPHERTEXT):
             return text
         case _:
             return None

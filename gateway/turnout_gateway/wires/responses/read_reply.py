@@ -5,7 +5,7 @@ from msgspec.json import Decoder
 
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall, text_of
-from turnout_gateway.conversation.reply import Output, Stop
+from turnout_gateway.conversation.reply import ReplyPart, Stop
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode, from_upstream, objects_in
 from turnout_gateway.wires.failures import upstream_error
@@ -67,7 +67,7 @@ _ENTRY = Decoder(Entry)
 class ResponsesReader(ReplyReader):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._items: list[Output] = []
+        self._items: list[ReplyPart] = []
         self._places: dict[str | int | None, int] = {}
         """Each item's place in `_items`, by its id and by its index: some servers give only one."""
         self._changes: dict[int, Json] = {}
@@ -136,7 +136,7 @@ class ResponsesReader(ReplyReader):
             place = self._unannounced = self._add("message", Text(""))
         return place
 
-    def _add(self, kind: str, part: Output, native_id: str = "") -> int:
+    def _add(self, kind: str, part: ReplyPart, native_id: str = "") -> int:
         place = len(self._items)
         # Text that has been followed by another item is over, though llama.cpp says so only at the end.
         if self._items and isinstance(self._items[-1], Text) and self._body(place - 1):
@@ -173,7 +173,7 @@ class ResponsesReader(ReplyReader):
             self._changes[place] = changes
         return place, changes
 
-    def _part(self, entry: Entry, raw: Raw, known: Output | None) -> Output:
+    def _part(self, entry: Entry, raw: Raw, known: ReplyPart | None) -> ReplyPart:
         if entry.type == "message":
             return Text(text_of(read_contents(entry.content), ""), entry.phase or "")
         if entry.type in CALLS:

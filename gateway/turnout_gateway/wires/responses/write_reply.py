@@ -7,7 +7,7 @@ from typing import Any
 
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
-from turnout_gateway.conversation.reply import Closed, Event, Opened, Output, Reply, Started, Stop, Usage
+from turnout_gateway.conversation.reply import Closed, Event, Opened, Reply, ReplyPart, Started, Stop, Usage
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode, given
 from turnout_gateway.wires.responses import FORMAT
@@ -98,7 +98,7 @@ class ResponsesWriter(StreamWriter):
         self._sequence += 1
         return self._template % (self._sequence - 1, encode(text))
 
-    def _finish(self, part: Output) -> bytes:
+    def _finish(self, part: ReplyPart) -> bytes:
         if (item := _item(part, self._item_id, done=True)) is None:
             return b""
         out, done, address = b"", f"{self._stem}.done", self._address
@@ -137,13 +137,13 @@ class ResponsesWriter(StreamWriter):
         return sse.named({"type": f"response.{name}", "sequence_number": self._sequence - 1, **fields})
 
 
-def _new_item_id(part: Output) -> str:
+def _new_item_id(part: ReplyPart) -> str:
     if isinstance(part, ToolCall):
         return new_id("ctc_" if part.custom else "tsc_" if part.search else "fc_")
     return new_id("rs_" if isinstance(part, Reasoning) else "msg_")
 
 
-def _item(part: Output, item_id: str, done: bool) -> Json | None:
+def _item(part: ReplyPart, item_id: str, done: bool) -> Json | None:
     status = "completed" if done else "in_progress"
     match part:
         case Text():

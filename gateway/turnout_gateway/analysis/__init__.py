@@ -1,0 +1,1 @@
+"""Offline study of saved requests and agent logs: `explain` and `replay`."""

@@ -1,0 +1,109 @@
+"""Decides each recorded turn as the gateway would have, and prices the result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from turnout_api.stage_route import StageRouteSpec
+from turnout_gateway.accounting.bill import cost
+from turnout_gateway.agents.calls import tool_families
+from turnout_gateway.analysis.offline_route import OfflineRoute
+from turnout_gateway.analysis.replay.runs import Run, Segment
+from turnout_gateway.analysis.saved import read_request
+from turnout_gateway.conversation.record import Tier
+from turnout_gateway.conversation.reply import Usage
+from turnout_gateway.conversation.request import Request
+from turnout_gateway.routing.stage.cascade import Cascade, TierChoice
+from turnout_gateway.routing.stage.timeline import Timeline
+
+CACHE_SECONDS = 300
+TOO_LONG = "too long for the other tier"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One model call."""
+
+    segment: int
+    position: int
+    """How many assistant turns its request held."""
+    prompt: int
+    output: int
+    time: float | None
+    measured: bool
+    """The token counts are the log's own."""
+
+
+class Replay:
+    def __init__(self, run: Run, file: Path, route: OfflineRoute) -> None:
+        self._route = route
+        self._timelines: list[Timeline] = []
+        self.turns: list[Turn] = []
+        families = tool_families(route.spec.tool_semantics)
+        key = "input" if run.format == "openai_responses" else "messages"
+        for segment in run.segments:
+            if segment.messages:
+                request = read_request(run.body | {key: segment.messages}, file, segment.line, run.format)
+                timeline = Timeline(request.items, families)
+                self.turns += _turns(len(self._timelines), segment, request, timeline, pending=bool(run.body))
+                self._timelines.append(timeline)
+
+    def decide(self, spec: StageRouteSpec) -> list[TierChoice]:
+        cascades = [Cascade(spec, timeline) for timeline in self._timelines]
+        return [self._fitted(cascades[turn.segment].decide(turn.position), turn) for turn in self.turns]
+
+    def cost(self, tiers: Sequence[Tier]) -> float | None:
+        """Each backend has its own cache, which holds the last prompt that it was sent."""
+        total, latest = 0.0, dict[tuple[int, str], Turn]()
+        for turn, tier in zip(self.turns, tiers, strict=True):
+            cache = (turn.segment, self._route.backend_name(tier))
+            before, latest[cache] = latest.get(cache), turn
+            cached = min(before.prompt, turn.prompt) if before and _is_warm(before, turn) else 0
+            backend = self._route.backend(tier)
+            usage = Usage(cached=cached, cache_creation=turn.prompt - cached, output=turn.output)
+            if (usd := cost(backend.price if backend else None, usage)) is None:
+                return None
+            total += usd
+        return total
+
+    def _fitted(self, decision: TierChoice, turn: Turn) -> TierChoice:
+        """As the gateway does, turn to the other tier when the prompt overflows."""
+        other: Tier = "efficient" if decision.tier == "capable" else "capable"
+        if not self._fits(decision.tier, turn) and self._fits(other, turn):
+            return replace(decision, tier=other, reason=TOO_LONG)
+        return decision
+
+    def _fits(self, tier: Tier, turn: Turn) -> bool:
+        backend = self._route.backend(tier)
+        return backend is None or backend.context_window is None or turn.prompt <= backend.context_window
+
+
+def switches(decisions: Sequence[TierChoice]) -> int:
+    return sum(earlier.tier != later.tier for earlier, later in pairwise(decisions))
+
+
+def _is_warm(before: Turn, turn: Turn) -> bool:
+    return before.time is None or turn.time is None or turn.time - before.time <= CACHE_SECONDS
+
+
+def _turns(
+    number: int, segment: Segment, request: Request, timeline: Timeline, pending: bool
+) -> Iterator[Turn]:
+    sizes = (Request([item]).estimate_tokens() for item in request.items)
+    before = list(accumulate(sizes, initial=request.with_items([]).estimate_tokens()))
+    spans = timeline.spans
+    if pending and request.items[-1].role != "assistant":  # A saved request is itself a turn.
+        spans = [*spans, (len(request.items), len(request.items))]
+    unseen = 0  # Logs leave out the instructions and tools, which their own token counts reveal.
+    for position, (start, end) in enumerate(spans):
+        if start < segment.inherited:
+            continue
+        notes = [segment.recorded[index] for index in range(start, end) if index in segment.recorded]
+        measured = next((note for note in notes if note.prompt), None)
+        if measured:
+            unseen = measured.prompt - before[start]
+        # Claude Code can log a reply's usage from before most of it was written.
+        output = max(measured.output if measured else 0, before[end] - before[start])
+        time = notes[0].time if notes else None
+        yield Turn(number, position, max(1, before[start] + unseen), output, time, bool(measured))

@@ -1,0 +1,27 @@
+"""The command line of `turnout demo`."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from turnout_gateway.cli.terminal import fail
+from turnout_gateway.settings import Settings
+
+
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Stay up afterwards, for your own requests.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For clients, with --serve.")] = 8080,
+    admin_port: Annotated[int, typer.Option(min=0, max=65535, help="For metrics, with --serve.")] = 9090,
+) -> None:
+    """Play a coding session through a real gateway, with scripted models. Needs no key."""
+    # Imported here, so that a serving gateway carries no scripted model.
+    from turnout_gateway.demo.show import run
+
+    settings = Settings(port=port if serve else 0, admin_port=admin_port if serve else 0, keys_optional=True)
+    try:
+        asyncio.run(run(settings, stay=serve))
+    except OSError as error:
+        fail(f"The demo could not start: {error}. Choose other ports with --port and --admin-port.")

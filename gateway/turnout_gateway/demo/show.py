@@ -1,0 +1,81 @@
+"""Runs the demo and tells what happened."""
+
+import asyncio
+import signal
+
+import aiohttp
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from turnout_gateway.analysis.offline_route import load_route
+from turnout_gateway.analysis.replay.display import cost_table
+from turnout_gateway.analysis.replay.report import totals_of
+from turnout_gateway.analysis.replay.runs import Run, Segment
+from turnout_gateway.analysis.replay.simulate import Replay
+from turnout_gateway.cli.terminal import TIER_COLOURS, counted
+from turnout_gateway.demo import story
+from turnout_gateway.demo.play import EXAMPLES, Agent, Answer, config_for, introduce
+from turnout_gateway.routing.stage.cascade import TierChoice
+from turnout_gateway.server.gateway import Gateway
+from turnout_gateway.settings import Settings
+from turnout_gateway.telemetry import logs
+from turnout_scripted import ScriptedModel
+
+_TRY = """
+Still serving {routes}, with any key. Metrics: {admin}/metrics. Ctrl-C stops it.
+  curl -i {url}/v1/chat/completions -H 'content-type: application/json' \\
+    -d '{{"model": "coder", "messages": [{{"role": "user", "content": "Hello"}}]}}'"""
+
+
+async def run(settings: Settings, *, stay: bool) -> None:
+    logs.setup(quiet=True)
+    console = Console(markup=False, emoji=False, highlight=False)
+    async with ScriptedModel(default=introduce, keep_seen=False) as models, Gateway(settings) as gateway:
+        gateway.configure(config := config_for(models))
+        async with aiohttp.ClientSession(gateway.url, raise_for_status=True) as http:
+            await _tell(console, Agent(http, models))
+        if stay:
+            stop = asyncio.Event()
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            hint = _TRY.format(routes=", ".join(config.routes), url=gateway.url, admin=gateway.admin_url)
+            console.print(hint, soft_wrap=True)
+            logs.setup()
+            await stop.wait()
+
+
+async def _tell(console: Console, agent: Agent) -> None:
+    answers, history = await agent.work()
+    advised, reviewed = await agent.consult(), await agent.claim_too_early(history)
+    stats = await agent.stats()
+    route = load_route([EXAMPLES], "coder")
+    replay = Replay(Run("demo", "anthropic_messages", [Segment(history)], story.PREAMBLE), EXAMPLES, route)
+    decisions = replay.decide(route.spec)
+
+    console.print("The real gateway on examples/, with scripted models and tools, and no provider.\n")
+    console.print(Text.assemble(("StageRoute coder", "bold"), f': "{story.TASK}"'))
+    console.print(_turns(answers, decisions))
+    consults = counted(stats["advisor_tool"]["consults"], "consult")
+    console.print(
+        Text.assemble("\n", ("AdvisorRoute advised", "bold"), f": {consults}, hidden from the client")
+    )
+    console.print(f'  small asks, big advises  "{story.ADVICE}"')
+    console.print(f'  the client sees only     "{advised.text}"')
+    redos = counted(stats["advisor_gate"]["reviews"]["redo"]["total"], "turn")
+    console.print(Text.assemble(("AdvisorRoute reviewed", "bold"), f": {redos} sent back"))
+    console.print(f'  small claims             "{story.CLAIM}"')
+    console.print(f'  big reviews              "{story.REDO}"')
+    console.print(f'  the client sees only     "{reviewed.text}"')
+    console.print("\nThe coder session at list prices. `turnout replay` does this for your own logs.")
+    console.print(cost_table(totals_of(replay, decisions), box=None))
+
+
+def _turns(answers: list[Answer], decisions: list[TierChoice]) -> Table:
+    table = Table(Column("Turn", justify="right"), "Tool result", "Tier", "Decided by", "Because", box=None)
+    steps = (None, *story.STEPS)
+    for number, (step, answer, decision) in enumerate(zip(steps, answers, decisions, strict=True), 1):
+        result = Text(step.label, "red" if step.failed else "") if step else "(the task)"
+        tier = Text(answer.tier, TIER_COLOURS[answer.tier])
+        table.add_row(str(number), result, tier, answer.decision, decision.reason)
+    return table

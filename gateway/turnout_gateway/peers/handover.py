@@ -1,0 +1,161 @@
+"""Moves sessions between pods. Entries merge by union, so a copy too many does no harm.
+
+Pulling keeps a session whole. A pod that hands one out marks its own copy stale, so however much two
+pods disagree about the owner, each collects what the other added before it serves the session again.
+Pushing keeps it alive: whatever a pod holds but does not own goes to the owner, without being asked for.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Coroutine
+from itertools import count
+from typing import Any
+
+from msgspec import msgpack
+
+from turnout_gateway.peers.link import Link
+from turnout_gateway.peers.protocol import Parcel, Promise, pack, read, unpack
+from turnout_gateway.sessions.ledger import Ledger, Session
+from turnout_gateway.telemetry.hub import Telemetry
+
+_OPENING_SECONDS = 0.5
+_PUSH_BYTES = 1024 * 1024
+# A session's last owner ranks lower only if as many pods outranking it came at once, and then it pushes.
+_ASKED = 8
+_RANKED_AT_ONCE = 64
+_STALE = -1
+
+
+class Handover:
+    def __init__(self, link: Link, ledger: Ledger, telemetry: Telemetry) -> None:
+        self._link, self._membership, self._ledger, self._telemetry = link, link.membership, ledger, telemetry
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._pulls = count(_STALE - 1, -1)
+        self._delivered: dict[str, tuple[str, int]] = {}
+        """By session: which pod got it last, and how many entries it had then."""
+        self._balanced = 0
+
+    async def collect(self, key: str, session: Session, *, resumed: bool = True) -> None:
+        """Bring the session up to date before serving it.
+
+        One that is `resumed` has history, and waits until each pod has answered or counts as down: pods are
+        slowest when they are overloaded, which is just when more are added and sessions move.
+        """
+        if session.synced == self._membership.epoch:
+            return
+        if self._membership.alive:
+            pull = self._start(self._pull(key, session))
+            await asyncio.wait([pull], timeout=None if resumed else _OPENING_SECONDS)
+        else:
+            _replace_promises(session, [])
+
+    def pass_on(self, key: str, session: Session) -> None:
+        """Call when the session may have grown."""
+        if session.entries and self._membership.alive and self._is_owed(key, self._membership.keeper(key)):
+            self._start(self._push([key]))
+
+    async def rebalance(self) -> None:
+        if self._balanced != self._membership.epoch:
+            self._balanced = self._membership.epoch
+            await self.pass_all_on()
+
+    async def pass_all_on(self, *, afresh: bool = False) -> bool:
+        """True if every session is now where it belongs."""
+        sessions = self._ledger.sessions
+        self._delivered = {} if afresh else {k: v for k, v in self._delivered.items() if k in sessions}
+        return await self._push([key for key, session in sessions.items() if session.entries])
+
+    async def settle(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def hand_out(self, key: str) -> Parcel:
+        session = self._ledger.sessions.get(key)
+        if session is None:
+            return Parcel()
+        session.synced = _STALE
+        promises = [
+            Promise(id=spend.id, trigger=spend.trigger, task=spend.task)
+            for spend in session.reserved
+            if not isinstance(spend, Promise)
+        ]
+        return Parcel({key: pack(list(session.entries.values()))}, session.users > 0, promises)
+
+    def take_in(self, parcel: Parcel) -> None:
+        for key, entries in parcel.sessions.items():
+            with self._ledger.open(key) as session:
+                for entry in unpack(entries):
+                    session.add(entry)
+                _replace_promises(session, [s for s in session.reserved if isinstance(s, Promise)])
+
+    def take_push(self, parcel: Parcel) -> None:
+        """The sender may not know the owner yet, or that this pod is draining too."""
+        self.take_in(parcel)
+        self._start(self._push(list(parcel.sessions)))
+
+    async def _pull(self, key: str, session: Session) -> None:
+        # No epoch equals the mark. If it is gone afterwards, another pod has been here in the meantime.
+        epoch, mark = self._membership.epoch, next(self._pulls)
+        session.synced = mark
+        promises: list[Promise] = []
+
+        async def ask(pod: str) -> Parcel | None:
+            parcel = read(Parcel, await self._link.call(pod, "/pull", key.encode()))
+            if parcel is not None:
+                self.take_in(parcel)
+                promises.extend(parcel.promises)
+                _replace_promises(session, promises)
+            return parcel
+
+        answers = await asyncio.gather(*map(ask, self._membership.holders(key)[:_ASKED]))
+        if session.synced == mark and all(parcel and not parcel.busy for parcel in answers):
+            session.synced = epoch
+        if not all(answers):
+            self._telemetry.handed_over("pull", "failed", 1)
+        elif any(parcel and parcel.sessions.get(key) for parcel in answers):
+            self._telemetry.handed_over("pull", "ok", 1)
+
+    def _is_owed(self, key: str, pod: str | None) -> bool:
+        session = self._ledger.sessions.get(key)
+        if session is None or pod == self._membership.address:
+            return False
+        return self._delivered.get(key) != (pod, len(session.entries))
+
+    async def _push(self, keys: list[str]) -> bool:
+        """A pod that fails counts as down, so the next rebalancing picks another."""
+        by_pod: defaultdict[str | None, list[str]] = defaultdict(list)
+        for number, key in enumerate(keys, 1):
+            if self._is_owed(key, pod := self._membership.keeper(key)):
+                by_pod[pod].append(key)
+            if number % _RANKED_AT_ONCE == 0:
+                await asyncio.sleep(0)
+        delivered = await asyncio.gather(*(self._push_to(pod, own) for pod, own in by_pod.items() if pod))
+        return all(delivered) and None not in by_pod
+
+    async def _push_to(self, pod: str, keys: list[str]) -> bool:
+        # Least recently used first, so that a full ledger keeps the right ones.
+        keys.reverse()
+        while keys:
+            parcel, size = Parcel(), 0
+            while keys and size < _PUSH_BYTES:
+                if session := self._ledger.sessions.get(key := keys.pop()):
+                    parcel.sessions[key] = pack(list(session.entries.values()))
+                    size += session.size
+            if await self._link.call(pod, "/push", msgpack.encode(parcel)) is None:
+                self._telemetry.handed_over("push", "failed", len(parcel.sessions))
+                return False
+            self._telemetry.handed_over("push", "ok", len(parcel.sessions))
+            self._delivered |= {key: (pod, len(entries)) for key, entries in parcel.sessions.items()}
+        return True
+
+    def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def _replace_promises(session: Session, promises: list[Promise]) -> None:
+    """Other pods' consults count against the budget here too, until they are entries or refunded."""
+    own = [spend for spend in session.reserved if not isinstance(spend, Promise)]
+    session.reserved[:] = [*own, *(promise for promise in promises if promise.id not in session.entries)]

@@ -1,0 +1,111 @@
+"""This pod's view of the others, and its connection to them."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+import msgspec
+from aiohttp.http import HttpProcessingError
+from msgspec import msgpack
+
+from turnout_gateway.peers.protocol import PREFIX, TOKEN, Greeting, Welcome, read, sign
+from turnout_gateway.sessions.ownership import Membership
+from turnout_gateway.settings import Settings
+from turnout_gateway.telemetry import logs
+
+Discover = Callable[[], Awaitable[Iterable[str]]]
+
+BROKEN = (aiohttp.ClientError, HttpProcessingError, TimeoutError)
+# Giving up on a busy pod means serving without its advice. Only a frozen pod or a lost node costs the
+# whole wait: a crashed process refuses at once, and one that exits says goodbye.
+_ANSWER_SECONDS = 5.0
+_HINTS = {401: "it has another peer token", 404: "it runs an incompatible version"}
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def by_dns(settings: Settings) -> Discover:
+    async def discover() -> list[str]:
+        # A dual-stack pod must be one member, so only the family of our own address counts.
+        family = socket.AF_INET6 if ":" in settings.peer_host else socket.AF_INET
+        found = await asyncio.get_running_loop().getaddrinfo(
+            settings.peers, None, family=family, type=socket.SOCK_STREAM
+        )
+        return [address(str(info[4][0]), settings.peer_port) for info in found]
+
+    return discover
+
+
+class Link:
+    def __init__(self, settings: Settings) -> None:
+        self.membership = Membership(address(settings.peer_host, settings.peer_port))
+        self.patience = _ANSWER_SECONDS
+        self._token = settings.peer_token
+        self.session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        )
+
+    def credential(self, pod: str) -> str:
+        """Opens that pod's peer port, and no other's."""
+        return sign(self._token, f"to {pod}")
+
+    async def call(self, pod: str, path: str, body: bytes = b"", timeout: float = 0) -> bytes | None:
+        """None if the pod did not answer, or not as this version would. It then counts as down."""
+        headers = {TOKEN: self.credential(pod)}
+        try:
+            async with (
+                asyncio.timeout(timeout or self.patience),
+                self.session.post(
+                    f"http://{pod}{PREFIX}{path}", data=body, headers=headers, allow_redirects=False
+                ) as response,
+            ):
+                if response.status == 200:
+                    return await response.read()
+                self.lose(pod, _HINTS.get(response.status, f"it answered {response.status}"))
+        except BROKEN as error:
+            self.lose(pod, type(error).__name__)
+        return None
+
+    def lose(self, pod: str, cause: str) -> None:
+        if self.membership.lost(pod):
+            logs.event("peer_lost", level="warning", peer=pod, cause=cause)
+
+    async def greet(self) -> None:
+        """Meet the pods that need it, and then those that they know of, which DNS may not list."""
+        first = self.membership.to_greet()
+        await asyncio.gather(*map(self._greet, first))
+        await asyncio.gather(*map(self._greet, set(self.membership.to_greet()).difference(first)))
+
+    def welcome(self, greeting: Greeting) -> Welcome:
+        membership = self.membership
+        membership.met(greeting.pod, draining=greeting.draining, told=True)
+        return Welcome(sign(self._token, f"from {membership.address}"), membership.draining, membership.alive)
+
+    async def say_goodbye(self) -> None:
+        """A deleted pod's address goes silent, and DNS may list it for half a minute more."""
+        body = msgpack.encode(Greeting(self.membership.address))
+        await asyncio.gather(*(self.call(pod, "/goodbye", body, 1) for pod in self.membership.alive))
+
+    async def stats(self) -> tuple[list[dict[str, Any]], int]:
+        """The other pods' stats, and how many other pods there are."""
+        membership, answers = self.membership, []
+        others = len(membership.members.union(membership.alive) - {membership.address})
+        for body in await asyncio.gather(*(self.call(pod, "/stats") for pod in membership.alive)):
+            with suppress(msgspec.DecodeError):
+                answers.append(msgspec.json.decode(body or b"", type=dict[str, Any]))
+        return answers, others
+
+    async def _greet(self, pod: str) -> None:
+        membership = self.membership
+        greeting = Greeting(membership.address, membership.draining)
+        welcome = read(Welcome, await self.call(pod, "/hello", msgpack.encode(greeting)))
+        if welcome is None or welcome.proof != sign(self._token, f"from {pod}"):
+            self.lose(pod, "it is not a gateway of this release")
+            return
+        membership.met(pod, draining=welcome.draining, told=greeting.draining == membership.draining)
+        membership.heard_of(welcome.pods)

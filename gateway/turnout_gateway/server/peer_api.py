@@ -1,0 +1,86 @@
+"""The peer port."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+from urllib.parse import unquote
+
+from aiohttp import web
+from msgspec import msgpack
+
+from turnout_gateway.exchange.lifecycle import Turns
+from turnout_gateway.peers.handover import Handover
+from turnout_gateway.peers.link import Link
+from turnout_gateway.peers.protocol import CLIENT, MODEL, PREFIX, TOKEN, Greeting, Parcel, read
+from turnout_gateway.server.state import State
+from turnout_gateway.wires.registry import WIRES
+from turnout_gateway.wires.wire import Wire
+
+T = TypeVar("T")
+_Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class PeerApi:
+    def __init__(self, state: State, turns: Turns, link: Link, handover: Handover) -> None:
+        self._state, self._turns, self._link, self._handover = state, turns, link, handover
+        self.app = app = web.Application(client_max_size=state.settings.ledger_bytes)
+        for wire in WIRES.values():
+            handler = partial(self._guarded, partial(self._turn, wire))
+            app.router.add_post(f"{PREFIX}/turn{wire.path}", handler, expect_handler=self._accept)
+        for other in (self._hello, self._goodbye, self._ping, self._pull, self._push, self._stats):
+            app.router.add_post(f"{PREFIX}/{other.__name__[1:]}", partial(self._guarded, other))
+
+    def _check_token(self, http: web.Request) -> None:
+        given = http.headers.get(TOKEN, "").encode(errors="replace")
+        if not hmac.compare_digest(given, self._link.credential(self._link.membership.address).encode()):
+            raise web.HTTPUnauthorized(text="This port is for gateway pods.")
+
+    async def _guarded(self, handler: _Handler, http: web.Request) -> web.StreamResponse:
+        self._check_token(http)
+        return await handler(http)
+
+    async def _accept(self, http: web.Request) -> None:
+        """The sender can still go elsewhere, since it has not sent the body."""
+        self._check_token(http)
+        state = self._state
+        full = state.admission.requests >= state.settings.max_requests
+        if state.draining or full or unquote(http.headers.get(MODEL, "")) not in state.catalog.served:
+            refusal = web.HTTPServiceUnavailable()
+            refusal.force_close()
+            raise refusal
+        if http.transport is None or http.transport.is_closing():
+            raise web.HTTPRequestTimeout  # The sender gave up while this pod was stalled.
+        http.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    async def _turn(self, wire: Wire, http: web.Request) -> web.StreamResponse:
+        if not (client := unquote(http.headers.get(CLIENT, ""))):
+            raise web.HTTPBadRequest
+        return await self._turns.serve(wire, http, client)
+
+    async def _hello(self, http: web.Request) -> web.Response:
+        return web.Response(body=msgpack.encode(self._link.welcome(await _body(Greeting, http))))
+
+    async def _goodbye(self, http: web.Request) -> web.Response:
+        self._link.membership.lost((await _body(Greeting, http)).pod)
+        return web.Response()
+
+    async def _ping(self, _: web.Request) -> web.Response:
+        return web.Response()
+
+    async def _pull(self, http: web.Request) -> web.Response:
+        key = (await http.read()).decode(errors="replace")
+        return web.Response(body=msgpack.encode(self._handover.hand_out(key)))
+
+    async def _push(self, http: web.Request) -> web.Response:
+        self._handover.take_push(await _body(Parcel, http))
+        return web.Response()
+
+    async def _stats(self, _: web.Request) -> web.Response:
+        return web.json_response(self._state.telemetry.stats())
+
+
+async def _body(kind: type[T], http: web.Request) -> T:
+    if (message := read(kind, await http.read())) is None:
+        raise web.HTTPBadRequest
+    return message
