@@ -1,6 +1,7 @@
 """What `resolve()` hands to the gateway: routes with their backends and keys filled in."""
 
 import hashlib
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,15 +14,35 @@ class _Resolved(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """One place that serves a backend's model. The gateway chooses one for each attempt."""
+
+    base_url: str
+    model: str
+    """The model's id at this place."""
+    auth_scheme: AuthScheme
+    api_key: str | None = field(repr=False)
+    transport: str = "direct"
+    """The name of the gateway's transport that reaches it."""
+
+
 class Backend(_Resolved):
+    """A ModelBackend, with its URL normalised, its format settled and its key filled in."""
+
     name: str
     namespace: str
     spec: ModelBackendSpec
     base_url: str
-    """Normalised: the endpoint's own path, such as `/messages`, goes straight after it."""
+    """Normalised: the API's own path, such as `/messages`, goes straight after it."""
     format: Format
     auth_scheme: AuthScheme
     api_key: str | None = Field(default=None, repr=False)
+
+    @property
+    def endpoints(self) -> tuple[Endpoint, ...]:
+        """The places that serve the model, the preferred one first. A manifest gives exactly one."""
+        return (Endpoint(self.base_url, self.spec.model, self.auth_scheme, self.api_key),)
 
 
 class Route(_Resolved):

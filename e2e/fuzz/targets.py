@@ -28,7 +28,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import encode
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
-from turnout_gateway.wires.reading import Context
+from turnout_gateway.wires.reading import ReplyContext
 from turnout_gateway.wires.registry import WIRES
 
 
@@ -72,11 +72,12 @@ def events(data):
 
 def requests(format, data):
     request = WIRES[format].read_request(data)
-    edited = replace(request, advisor_tool=Tool("advisor")).with_preamble("Steer").with_note("Note")
+    edited = request.with_advisor_tool(Tool("advisor")).with_preamble("Steer").with_note("Note")
     for name, backend in BACKENDS.items():
         with suppress(TurnoutError):
-            target = Destination.of(backend, format, BACKENDS.values())
-            body, _ = WIRES[backend.format].write_request(edited if "1" in name else request, target)
+            [destination] = Destination.all_of(backend, format, BACKENDS.values())
+            fields, _ = WIRES[backend.format].write_request(edited if "1" in name else request, destination)
+            body = encode(fields)
             assert json.loads(body, parse_int=str)["model"] == name
     timeline = Timeline(request.items, {})
     Cascade(ROUTES["coder"].spec, timeline).decide(len(timeline))
@@ -87,9 +88,9 @@ def requests(format, data):
 
 def replies(wire, data):
     backend = BACKENDS[f"{wire}0"]
-    target = replace(Destination.of(backend, backend.format, [backend]), tags=len(data) % 2 == 0)
+    destination = replace(Destination.all_of(backend, backend.format, [backend])[0], tags=len(data) % 2 == 0)
     names = ToolNames([Tool("advisor", kind="custom")])
-    reader = WIRES[backend.format].reader(Context(target, names, "\n", True, "Steer", "advisor"))
+    reader = WIRES[backend.format].reader(ReplyContext(destination, names, "\n", True, "Steer", "advisor"))
     writers = [each.writer("model", True) for each in WIRES.values()]
     splitter, written = sse.Splitter(len(data) + 1), []
 

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from tests.support.manifests import PROVIDER_KEY, advisor_route, backend, gate_route, ref, stage_route
 from tests.support.running import PATHS, request_body, running
-from turnout_gateway.upstream.resilience import Breaker
+from turnout_gateway.upstream.health import Breaker
 from turnout_scripted import Say, ScriptedModel
 
 KINDS = ("direct", "stage", "tool", "gate")

@@ -145,7 +145,7 @@ class Fleet:
     async def settle(self):
         for pod in self.pods * 2:
             await pod.idle()
-            await pod.handover.settle()
+            await pod.handover.wait_for_transfers()
 
 
 class Agent:

@@ -120,5 +120,5 @@ async def test_nobody_waits_for_a_pod_that_said_goodbye(fleet):
     old, new = await fleet.of(2)
     await old.link.say_goodbye()
     old.cable.freeze()
-    new.link.patience = 3600
+    new.link.answer_seconds = 3600
     assert await asyncio.wait_for(fleet.agent(old).step(new), 20) == new.name

@@ -36,9 +36,9 @@ async def test_a_frozen_owner_is_waited_for_once_and_catches_up_when_it_thaws(fl
     await agent.step(other)
 
     owner.cable.freeze()
-    other.link.patience = 0.1
+    other.link.answer_seconds = 0.1
     assert await agent.step(other) == other.name
-    other.link.patience = 3600
+    other.link.answer_seconds = 3600
     assert await asyncio.wait_for(agent.step(other), 20) == other.name
 
     owner.cable.thaw()
@@ -71,12 +71,12 @@ async def test_a_pull_from_a_frozen_pod_ends_and_is_made_good_later(fleet):
     await fleet.publish(new, to=[new])
 
     old.cable.freeze()
-    new.link.patience = 0.1
+    new.link.answer_seconds = 0.1
     assert (await agent.step(new), fleet.advice()) == (new.name, ["Advice 2"])
     assert await metric(new, "turnout_handovers_total", direction="pull", result="failed") == 1
 
     old.cable.thaw()
-    new.link.patience = 30
+    new.link.answer_seconds = 30
     await new.gateway.find_peers()
     assert (await agent.step(new), fleet.advice()) == (new.name, advice(3))
 
@@ -86,9 +86,9 @@ async def test_a_request_is_served_once_however_close_the_deadline_falls(fleet, 
     model.script("small", lambda _: Say("Hello"))
     headers, served, patience = {"x-session-id": fleet.session(owner)}, [], 0.002
     for _ in range(60):
-        other.link.patience = 30
+        other.link.answer_seconds = 30
         await other.gateway.find_peers()
-        other.link.patience = patience
+        other.link.answer_seconds = patience
         result = await other.post("chat", request_body("chat", "advised"), headers)
         assert result.status == 200
         served.append(result.headers["x-turnout-pod"])

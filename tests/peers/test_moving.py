@@ -14,7 +14,7 @@ from turnout_scripted import Fail, Say, Stall
 def without_pushes(*pods):
     """As if every push lost its race with the client's next request."""
     for pod in pods:
-        pod.handover.pass_on = lambda key, session: None
+        pod.handover.push_changes = lambda key, session: None
 
 
 def entries(pod):
@@ -138,7 +138,7 @@ async def test_idle_sessions_go_to_their_new_owners_once(fleet, monkeypatch):
 
     for _ in range(2):
         await fleet.publish(old, new)
-        assert await old.handover.pass_all_on()
+        assert await old.handover.push_all()
 
     assert len(new.state.ledger.sessions) == 2
     assert await metric(old, "turnout_handover_sessions_total", direction="push") == 2

@@ -38,7 +38,7 @@ def clock():
 def membership(clock):
     membership = Membership(ME, lambda: clock[0])
     membership.update([ME, OTHER])
-    membership.met(OTHER, draining=False, told=True)
+    membership.record_greeting(OTHER, draining=False, informed=True)
     return membership
 
 
@@ -73,7 +73,7 @@ def test_hearsay_is_greeted_but_neither_used_nor_passed_on(membership, clock):
 
 def test_draining_pods_do_not_leave_their_sessions_to_each_other(membership):
     membership.drain()
-    membership.met(OTHER, draining=True, told=True)
+    membership.record_greeting(OTHER, draining=True, informed=True)
     assert membership.keeper("key") is None
-    membership.met(THIRD, draining=False, told=True)
+    membership.record_greeting(THIRD, draining=False, informed=True)
     assert membership.keeper("key") == THIRD

@@ -6,6 +6,7 @@ from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, GatewayConfig, Route, hash_key
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.stage_route import StageRouteSpec
+from turnout_gateway.accounting.bill import bill_of
 from turnout_gateway.conversation.record import Record
 from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry.hub import Telemetry
@@ -74,10 +75,16 @@ def telemetry(*routes, ledger=None, **options):
     return hub
 
 
-def record(route, *calls, client="ci", **fields):
+def finish(hub, record):
+    hub.finish(record, bill_of(record))
+
+
+def record(route, *calls, client="ci", stage=None, **fields):
+    """`stage` is a StageRoute's decision."""
+    fields |= {"decisions": [stage]} if stage else {}
     answering = calls[-1].backend if calls else None
     return Record(
-        "req_1", "openai_chat", client=client, route=route, backend=answering, calls=list(calls), **fields
+        "req_1", "openai_chat", client=client, route=route, backend=answering, attempts=list(calls), **fields
     )
 
 

@@ -9,8 +9,10 @@ from tests.telemetry.records import (
     record,
     stage_route,
 )
-from turnout_gateway.accounting.bill import bill_of, cost
-from turnout_gateway.conversation.record import Attempt, Stage
+from turnout_gateway.accounting.bill import bill_of
+from turnout_gateway.accounting.prices import cost
+from turnout_gateway.conversation.decisions import TierDecision
+from turnout_gateway.conversation.record import Attempt
 from turnout_gateway.conversation.reply import Usage
 
 COLD = Usage(input=100_000, output=1000)
@@ -46,15 +48,15 @@ def test_a_cheap_model_with_no_cache_loses_to_a_strong_one_with_a_warm_cache():
 @pytest.mark.parametrize("warm_share", [0, 0.5, 0.9, 1])
 @pytest.mark.parametrize("usage", [COLD, Usage(input=10, cached=90_000, cache_creation=9990, output=1000)])
 def test_staying_on_the_capable_tier_neither_saves_nor_loses(usage, warm_share):
-    stage = Stage("capable", "fall_open")
+    stage = TierDecision("capable", "fall_open")
     assert saved(stage_route(), Attempt(BIG, "answer", usage), stage=stage, warm_share=warm_share) == 0
 
 
 @pytest.mark.parametrize(
     "moved",
     [
-        {"stage": Stage("capable", "override", switched=True)},
-        {"stage": Stage("capable", "fall_open"), "fallbacks": ["timeout"]},
+        {"stage": TierDecision("capable", "override", switched=True)},
+        {"stage": TierDecision("capable", "fall_open"), "fallbacks": ["timeout"]},
     ],
 )
 def test_moving_to_the_capable_tier_loses_the_price_of_its_cold_cache(moved):

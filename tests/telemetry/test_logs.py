@@ -3,15 +3,25 @@ import subprocess
 import sys
 import textwrap
 
-from tests.telemetry.records import BIG, SMALL, UNPRICED, advisor_route, record, stage_route, telemetry
-from turnout_gateway.conversation.record import Attempt, Consult, Stage
+from tests.telemetry.records import (
+    BIG,
+    SMALL,
+    UNPRICED,
+    advisor_route,
+    finish,
+    record,
+    stage_route,
+    telemetry,
+)
+from turnout_gateway.conversation.decisions import TierDecision
+from turnout_gateway.conversation.record import Attempt, Consult
 from turnout_gateway.conversation.reply import Usage
 
 USAGE = Usage(input=1000, cached=200, cache_creation=30, output=5)
 
 
 def lines_of(finished, capsys):
-    telemetry(finished.route).finish(finished)
+    finish(telemetry(finished.route), finished)
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
@@ -23,7 +33,7 @@ def output_of(script):
 
 
 def test_a_request_is_one_line(capsys):
-    stage = Stage("efficient", "tests_passed", -0.25)
+    stage = TierDecision("efficient", "tests_passed", -0.25)
     finished = record(stage_route(), Attempt(SMALL, "answer", USAGE), stage=stage, session_id="abc")
     (line,) = lines_of(finished, capsys)
     assert line.pop("time").endswith("+00:00")

@@ -8,11 +8,13 @@ from tests.telemetry.records import (
     advisor_route,
     config,
     direct_route,
+    finish,
     record,
     stage_route,
     telemetry,
 )
-from turnout_gateway.conversation.record import Attempt, Consult, Stage
+from turnout_gateway.conversation.decisions import TierDecision
+from turnout_gateway.conversation.record import Attempt, Consult
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.sessions.ledger import Ledger, Session
 
@@ -28,7 +30,7 @@ MIX = [
         Attempt(SMALL, "answer", error="timeout"),
         Attempt(BIG, "answer", USAGE),
         fallbacks=["timeout"],
-        stage=Stage("capable", "llm-classifier", -0.2, switched=True, classifier="verdict"),
+        stage=TierDecision("capable", "llm-classifier", -0.2, switched=True, classifier="verdict"),
     ),
     record(
         GATED,
@@ -59,7 +61,7 @@ def hub():
 def test_every_series_exists_before_its_first_event(hub):
     before = Scrape.of(hub)
     for each in MIX:
-        hub.finish(each)
+        finish(hub, each)
     hub.forwarded("cut")
     hub.handed_over("push", "ok", 3)
     assert Scrape.of(hub).series() == before.series()
@@ -100,7 +102,7 @@ def test_every_series_exists_before_its_first_event(hub):
 )
 def test_a_mix_of_requests_is_counted(hub, name, labels, value):
     for each in MIX:
-        hub.finish(each)
+        finish(hub, each)
     assert Scrape.of(hub).total(f"turnout_{name}", **labels) == pytest.approx(value)
 
 
@@ -109,7 +111,7 @@ def test_time_to_first_token_runs_from_arrival_to_the_first_pass_that_the_client
         Attempt(SMALL, "internal", USAGE, started=101, first_token=102, ended=103),
         Attempt(SMALL, "answer", USAGE, started=110, first_token=111, ended=113),
     ]
-    hub.finish(record(ADVISED, *calls, started=100, stream=True))
+    finish(hub, record(ADVISED, *calls, started=100, stream=True))
     scrape = Scrape.of(hub)
     assert scrape.total("gen_ai_server_time_to_first_token_seconds_sum") == 2
     assert scrape.total("gen_ai_server_time_per_output_token_seconds_sum") == 0.5
@@ -117,9 +119,9 @@ def test_time_to_first_token_runs_from_arrival_to_the_first_pass_that_the_client
 
 
 def test_a_reload_keeps_counts_and_drops_deleted_routes_and_clients_for_good(hub):
-    hub.finish(MIX[1])
+    finish(hub, MIX[1])
     hub.configure(config(PLAIN, clients=["team"]))
-    hub.finish(MIX[2])
+    finish(hub, MIX[2])
     scrape = Scrape.of(hub)
     assert scrape.series() == Scrape.of(telemetry(PLAIN, clients=["team"])).series()
     assert scrape.total("turnout_requests_total") == 1
@@ -127,7 +129,7 @@ def test_a_reload_keeps_counts_and_drops_deleted_routes_and_clients_for_good(hub
 
 def test_without_client_keys_spend_goes_under_one_name():
     hub = telemetry(PLAIN, clients=[])
-    hub.finish(record(PLAIN, Attempt(SMALL, "answer", USAGE), client="whatever"))
+    finish(hub, record(PLAIN, Attempt(SMALL, "answer", USAGE), client="whatever"))
     clients = {s.labels["client"]: s.value for s in Scrape.of(hub).samples if "client_cost" in s.name}
     assert clients == {"anonymous": pytest.approx(0.001255)}
 

@@ -6,6 +6,7 @@ from tests.telemetry.records import (
     UNPRICED,
     advisor_route,
     direct_route,
+    finish,
     record,
     resolved_backend,
     stage_route,
@@ -21,7 +22,7 @@ USAGE = Usage(input=1000, cached=200, cache_creation=30, output=5)
 def stats_after(*records):
     hub = telemetry(*(each.route for each in records))
     for each in records:
-        hub.finish(each)
+        finish(hub, each)
     return hub.stats()
 
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.telemetry.collector import attributes, collector
-from tests.telemetry.records import BIG, SMALL, record, stage_route, telemetry
+from tests.telemetry.records import BIG, SMALL, finish, record, stage_route, telemetry
 from turnout_gateway.conversation.record import Attempt
 from turnout_gateway.conversation.reply import Usage
 
@@ -17,7 +17,7 @@ async def traced(monkeypatch, finished):
     async with collector() as collected:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collected.url)
         hub = telemetry(finished.route)
-        hub.finish(finished)
+        finish(hub, finished)
         await asyncio.to_thread(hub.close)
     return collected
 

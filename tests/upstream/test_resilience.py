@@ -8,7 +8,8 @@ from tests.faults.rig import judge
 from tests.support.manifests import backend, ref, stage_route
 from tests.support.running import request_body
 from turnout_gateway.conversation.errors import UpstreamError
-from turnout_gateway.upstream.resilience import FAILURES_BEFORE_REST, REST_SECONDS, Breaker, retry_delay
+from turnout_gateway.upstream.health import FAILURES_BEFORE_REST, REST_SECONDS, Breaker
+from turnout_gateway.upstream.retries import retry_delay
 from turnout_scripted import Fail, Overflow, Say
 
 

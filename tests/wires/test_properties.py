@@ -17,7 +17,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import encode
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
-from turnout_gateway.wires.reading import Context
+from turnout_gateway.wires.reading import ReplyContext
 from turnout_gateway.wires.registry import WIRES
 from turnout_scripted import Call, Quirks, Say, ScriptedModel, Tokens
 
@@ -63,7 +63,9 @@ class Provider:
     def reader(self, wire):
         [found] = self._routes[wire].backends.values()
         return WIRES[FORMATS[wire]].reader(
-            Context(Destination(found, found.spec.compat, "issuer", False), ToolNames(), "\n")
+            ReplyContext(
+                Destination(found, *found.endpoints, found.spec.compat, "issuer", False), ToolNames(), "\n"
+            )
         )
 
     def read_stream(self, wire, chunks):

@@ -32,7 +32,7 @@ def opens_with_summary(items: Sequence[Item]) -> bool:
     for item in items:
         if item.role == "assistant":
             break
-        if item.role == "user" and not item.has_text and any(map(_is_sealed_summary, item.parts)):
+        if item.role == "user" and not item.has_text and any(map(_is_encrypted_summary, item.parts)):
             return True
         for text in user_blocks(item):
             if text.startswith(phrases.SUMMARIES) or text == phrases.SUMMARY_QUESTION:
@@ -40,5 +40,5 @@ def opens_with_summary(items: Sequence[Item]) -> bool:
     return False
 
 
-def _is_sealed_summary(part: Part) -> bool:
-    return type(part) is Opaque and f"'{phrases.SUMMARY_ITEM}'" in part.field
+def _is_encrypted_summary(part: Part) -> bool:
+    return type(part) is Opaque and part.kind == phrases.SUMMARY_ITEM

@@ -7,8 +7,11 @@ from pathlib import Path
 from turnout_api import manifests
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.stage_route import StageRouteSpec
-from turnout_gateway.cli.terminal import fail
-from turnout_gateway.conversation.record import Tier
+from turnout_gateway.conversation.decisions import Tier
+
+
+class NoRoute(Exception):
+    """The manifests do not give the one StageRoute that is wanted. The arguments say why."""
 
 
 @dataclass(frozen=True)
@@ -24,17 +27,11 @@ class OfflineRoute:
         return self.backends.get(self.backend_name(tier))
 
 
-def split_manifests(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """The YAML files, which `-f *.yaml` leaves among the arguments, and the rest."""
-    yaml = [path for path in paths if path.suffix.lower() in (".yaml", ".yml")]
-    return yaml, [path for path in paths if path not in yaml]
-
-
 def load_route(paths: Sequence[Path], name: str | None, *, preferred: str = "") -> OfflineRoute:
-    """The route called `name`; with none given, the one called `preferred`, or the only one."""
+    """Load the route called `name`. With no name, take the one called `preferred`, or the only one."""
     loaded = manifests.load(paths, {})
     if loaded.errors:
-        fail(*loaded.errors)
+        raise NoRoute(*loaded.errors)
     resources = [outcome.resource for outcome in loaded.outcomes]
     routes = [each for each in resources if isinstance(each.spec, StageRouteSpec)]
     wanted = name or preferred
@@ -42,8 +39,8 @@ def load_route(paths: Sequence[Path], name: str | None, *, preferred: str = "") 
     if not named and (name or len(routes) != 1):
         known = ", ".join(each.model_name or each.name for each in routes)
         if not routes:
-            fail("these manifests hold no StageRoute")
-        fail(
+            raise NoRoute("these manifests hold no StageRoute")
+        raise NoRoute(
             f"no StageRoute is called '{name}'; there is {known}" if name else f"choose with --route: {known}"
         )
     route = (named or routes)[0]

@@ -7,8 +7,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from turnout_gateway.analysis.offline_route import load_route, split_manifests
-from turnout_gateway.cli.terminal import fail, plain
+from turnout_gateway.analysis.text import plain
+from turnout_gateway.cli.routes import route_or_fail, split_manifests
+from turnout_gateway.cli.terminal import fail
 
 
 def replay(
@@ -34,12 +35,13 @@ def replay(
     from rich.console import Console
     from rich.progress import track
 
+    from turnout_gateway.analysis.console import plain_console
     from turnout_gateway.analysis.replay.display import show
     from turnout_gateway.analysis.replay.logs import find_files
     from turnout_gateway.analysis.replay.report import Report, settings_around
 
     more_paths, transcripts = split_manifests(transcripts)
-    chosen = load_route([*paths, *more_paths], route)
+    chosen = route_or_fail([*paths, *more_paths], route)
     report = Report(chosen.name, sweep=settings_around(chosen.spec) if sweep else [])
     errors, named = Console(stderr=True), set(transcripts)
     files = find_files(transcripts)
@@ -54,4 +56,4 @@ def replay(
     if not report.runs:
         fail("found no run. Claude Code's logs are in ~/.claude/projects, Codex's in ~/.codex/sessions")
     if not as_json:
-        show(Console(markup=False, emoji=False, highlight=False), report, chosen)
+        show(plain_console(), report, chosen)

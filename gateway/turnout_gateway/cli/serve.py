@@ -1,32 +1,26 @@
 """`turnout serve` runs a gateway from manifests, and `turnout run` from the operator's bundle."""
 
-import asyncio
 import errno
-import gc
 import os
-import resource
-import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
-import uvloop
 
 from turnout_api import bundle, manifests
 from turnout_api.config import GatewayConfig
-from turnout_gateway.cli.terminal import fail, plain
+from turnout_gateway.analysis.text import plain
+from turnout_gateway.cli.terminal import fail
 from turnout_gateway.server.gateway import Gateway
+from turnout_gateway.server.process import run_process
 from turnout_gateway.server.reload import ConfigError, Reloader
 from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry import logs
 from turnout_gateway.upstream.network import is_loopback
-
-_OPEN_FILES = 65536
 
 
 def serve(
@@ -120,31 +114,8 @@ def _settings(**fixed: object) -> Settings:
 
 
 def _run(settings: Settings, reloader: Reloader, interval: float, started: Callable[[Gateway], None]) -> None:
-    async def main() -> None:
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with Gateway(settings) as gateway, asyncio.TaskGroup() as tasks:
-            started(gateway)
-            following = tasks.create_task(reloader.follow(gateway.state, interval))
-            await stop.wait()
-            stop.clear()
-            # A second signal cuts the drain short.
-            ends = [tasks.create_task(gateway.drain()), tasks.create_task(stop.wait())]
-            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-            for task in (following, *ends):
-                task.cancel()
-
-    logs.setup()
-    # Requests make many objects and few cycles, so the collector's default pace is mostly wasted.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    # A request takes two sockets, and the usual soft limit is 1,024.
-    with suppress(ValueError, OSError):
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if most < 0 else most, most))
     try:
-        uvloop.run(main())
+        run_process(settings, reloader, interval, started)
     except (OSError, ValueError) as error:
         port_taken = isinstance(error, OSError) and error.errno == errno.EADDRINUSE and settings.keys_optional
         advice = ". Choose other ports with --port and --admin-port." if port_taken else ""

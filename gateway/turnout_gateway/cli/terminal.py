@@ -1,28 +1,14 @@
-"""What the commands that show users' own text have in common."""
+"""How a command ends on an error."""
 
 from typing import NoReturn
 
 import typer
 
-TIER_COLOURS = {"capable": "magenta", "efficient": "green"}
-
-
-def plain(text: object) -> str:
-    """One line, with no character that a terminal would obey."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(str(text).split()))
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "no price"
-    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.3f}"
+from turnout_gateway.analysis.text import plain
 
 
 def fail(*problems: object) -> NoReturn:
+    """Print each problem, and exit with status 1."""
     for problem in problems:
         typer.echo(f"{typer.style('error', fg='red')}: {plain(problem)}", err=True)
     raise typer.Exit(1)

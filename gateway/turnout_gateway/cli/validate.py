@@ -10,6 +10,7 @@ import typer
 
 from turnout_api import manifests
 from turnout_api.outcome import Outcome, Reason
+from turnout_gateway.analysis.text import counted
 
 
 def validate(
@@ -38,7 +39,7 @@ def validate(
         for label, colour, problems in (("error", "red", errors), ("warning", "yellow", warnings)):
             for problem in problems:
                 typer.echo(f"{typer.style(label, fg=colour)}: {problem}")
-        typer.echo(f"Not valid: {_count(len(errors), 'error')}." if errors else _summary(loaded.outcomes))
+        typer.echo(f"Not valid: {counted(len(errors), 'error')}." if errors else _summary(loaded.outcomes))
     if errors:
         raise typer.Exit(1)
 
@@ -57,8 +58,4 @@ def _describe(outcome: Outcome) -> dict[str, str | None]:
 
 def _summary(outcomes: list[Outcome]) -> str:
     names = sorted(outcome.resource.model_name for outcome in outcomes if outcome.resource.model_name)
-    return f"Valid: {_count(len(outcomes), 'object')}. Model names: {', '.join(names) or 'none'}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"Valid: {counted(len(outcomes), 'object')}. Model names: {', '.join(names) or 'none'}."

@@ -19,7 +19,7 @@ _MAX_MESSAGE = 2000
 
 
 class TurnoutError(Exception):
-    """`message` is for the client. It can quote a provider, who can quote the prompt: never log it."""
+    """An error that the client is told of. Never log `message`: a provider's words can quote the prompt."""
 
     status = 500
     code = "internal_error"
@@ -28,6 +28,10 @@ class TurnoutError(Exception):
     def __init__(self, message: str) -> None:
         super().__init__(self.code)
         self.message = message
+
+
+class BodyReleased(RuntimeError):
+    """Code read a request after its memory was freed. It is no TurnoutError, so that the bug gets logged."""
 
 
 class BadRequest(TurnoutError):
@@ -73,7 +77,7 @@ class UnsupportedEncoding(TurnoutError):
 
 
 class UpgradeRefused(TurnoutError):
-    """On this status Codex falls back to HTTP at once."""
+    """A WebSocket was asked for. On this status Codex falls back to HTTP at once."""
 
     status, code = 426, "websocket_unsupported"
 
@@ -87,7 +91,7 @@ class AdvisorFailed(TurnoutError):
 
 
 class ReplyTooLarge(TurnoutError):
-    """Not an UpstreamError, because a retry would pay for the same again."""
+    """A reply outgrew what can be held. It is no UpstreamError, because a retry would pay for it again."""
 
     status, code = 502, "reply_too_large"
 
@@ -127,9 +131,9 @@ class UpstreamError(TurnoutError):
             self.code = "rate_limit_exceeded"
 
     def redact(self, key: str | None) -> None:
-        """Some providers quote the key in errors other than a 401. Cutting first could halve it."""
+        """Remove the provider's key, which some errors quote, and then cut the message to length."""
         if key and len(key) >= _SHORTEST_KEY:
-            # JSON has several ways to spell a key, so a body that holds it is not mended but dropped.
+            # JSON has several ways to spell a key, so a body that holds it is dropped whole.
             if key in self.message or key.encode() in self.body.replace(b"\\/", b"/"):
                 self.body = b""
             self.message = self.message.replace(key, "[redacted]")

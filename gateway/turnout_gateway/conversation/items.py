@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, structs
 
 from turnout_gateway.conversation.parts import Part, Reasoning, Role, Text, ToolCall, ToolResult
 
@@ -10,7 +10,7 @@ from turnout_gateway.conversation.parts import Part, Reasoning, Role, Text, Tool
 class Item(Struct, eq=False, gc=False):
     """A message or, on Responses, an input item. Tool results have the role `user` on every wire.
 
-    `role`, `ids` and `speaks` cost nothing to read. `parts` decodes the item, once.
+    `role`, `ids` and `has_text` cost nothing to read. `parts` decodes the item, once.
     """
 
     role: Role
@@ -24,13 +24,14 @@ class Item(Struct, eq=False, gc=False):
     portable: bool = True
     """False if it holds something that not every server of its wire accepts, such as reasoning."""
     is_note: bool = False
-    """The gateway added it to the end of the user turn before it."""
-    stands_for: "Item | None" = None
-    """The client's item that it replaces, whose cache marker it inherits."""
+    """It is text that the gateway added to the end of the user turn before it."""
+    replaces: "Item | None" = None
+    """The client's item that this one is sent in place of, and whose cache marker it inherits."""
     decoded: Sequence[Part] | None = None
 
     @classmethod
     def of(cls, role: Role, *parts: Part) -> "Item":
+        """Make an item of the gateway's own."""
         ids = [
             part.id if isinstance(part, ToolCall) else part.call_id
             for part in parts
@@ -40,12 +41,27 @@ class Item(Struct, eq=False, gc=False):
         return cls(role, ids, Text in kinds, portable=Reasoning not in kinds, decoded=parts)
 
     @property
+    def from_client(self) -> bool:
+        return self.raw is not None
+
+    @property
     def parts(self) -> Sequence[Part]:
         if self.decoded is None:
             assert self.decode is not None
             assert self.raw is not None
             self.decoded = self.decode(self.raw)
         return self.decoded
+
+    def detached(self) -> "Item":
+        """A copy with bytes of its own, which can outlive the request's body without keeping it in memory."""
+        return self if self.raw is None else structs.replace(self, raw=self.raw.copy(), decoded=None)
+
+    def without_reasoning(self) -> "Item":
+        if self.portable or self.role != "assistant":
+            return self
+        plain = Item.of(self.role, *(part for part in self.parts if not isinstance(part, Reasoning)))
+        plain.replaces = self.replaces or self
+        return plain
 
 
 def assistant_turns(items: Sequence[Item]) -> Iterator[tuple[int, int]]:

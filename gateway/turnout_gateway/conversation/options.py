@@ -1,11 +1,14 @@
 """Everything in a request but its history, in neutral terms."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Raw, Struct
 
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+from turnout_api.model_backend import Effort
+
+EFFORTS: tuple[str, ...] = get_args(Effort)
+"""From the least reasoning to the most."""
 
 
 class Tool(Struct, frozen=True):

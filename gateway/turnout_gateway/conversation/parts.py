@@ -12,7 +12,7 @@ _STRING = Decoder(str)
 
 
 class _Part(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
-    """Tagged, because the ledger hands parts from pod to pod."""
+    """The base of all parts. Their class and field names are part of the protocol between pods."""
 
 
 @final
@@ -43,7 +43,7 @@ class Reasoning(_Part, frozen=True):
     """The wire it was read from."""
     signature: str = ""
     issuer: str = ""
-    """Who may have it back. Empty when it carries no tag of ours."""
+    """Identifies the provider account that made it, the only one that accepts it back. Empty if untagged."""
     style: str = ""
     """Which of its wire's spellings it came in, such as `redacted`, so that it goes back the same."""
 
@@ -73,13 +73,15 @@ class Opaque(_Part, frozen=True):
     """Something that only its own wire can carry."""
 
     format: str
-    field: str
-    """What to call it in an error message."""
+    label: str = field(name="field")
+    """What to call it in a message to a person or a model. No code may decide by it."""
     json: bytes = b""
     essential: bool = False
     """The answer depends on it, so a translation must refuse it rather than leave it out."""
     call_id: str = ""
     """Set if it is a call that the client must answer."""
+    kind: str = ""
+    """The type that the client's request gave it, if that type is one we cannot read."""
 
 
 Content = Text | Image | Document | ToolReference | Opaque
@@ -107,6 +109,12 @@ Part = Content | Reasoning | ToolCall | ToolResult
 
 def text_of(parts: Iterable[Part], separator: str = "\n") -> str:
     return separator.join([part.text for part in parts if type(part) is Text])
+
+
+def without_think_block(text: str) -> str:
+    """Strip `text`, and remove the leading `<think>` block in which some servers leave their reasoning."""
+    text = text.strip()
+    return text.partition("</think>")[2].strip() if text.startswith("<think>") else text
 
 
 def call_ids(parts: Iterable[Part]) -> list[str]:

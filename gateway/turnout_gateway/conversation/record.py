@@ -1,6 +1,8 @@
-"""The facts of one client request, gathered as it runs. Telemetry reads them once, at the end.
+"""The facts of one client request, gathered as it runs.
 
-Nothing here may hold prompt text or a key. Times are `time.monotonic()` readings.
+The record is only for reporting: the bill, metrics, logs, spans and reply headers are made from it, and
+nothing reads it to decide how the request goes on. It never holds prompt text. Times are
+`time.monotonic()` readings.
 """
 
 import time
@@ -8,12 +10,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from turnout_api.config import Backend, Route
+from turnout_gateway.conversation.decisions import Decision, RouteDecision, TierDecision
 from turnout_gateway.conversation.reply import Usage
 
 Purpose = Literal["answer", "advisor", "classifier", "internal", "discarded"]
-Tier = Literal["capable", "efficient"]
+"""Why a model was called. `internal` is a pass that asked for advice, and `discarded` one sent back."""
 Trigger = Literal["tool_call", "no_tool_call", "pattern", "stall"]
+"""What set off a consult. `tool_call` is the advisor tool, and the others are reviews."""
 Verdict = Literal["approve", "redo", "unparseable"]
+"""The advisor's answer to a review."""
 FallbackReason = Literal[
     "overflow",
     "timeout",
@@ -30,12 +35,12 @@ FallbackReason = Literal[
 
 @dataclass(slots=True)
 class Attempt:
-    """One attempt at a model server. A retry is another Call."""
+    """One HTTP request to a model server. A retry is another attempt."""
 
     backend: Backend
     purpose: Purpose
     usage: Usage = field(default_factory=Usage)
-    """What the server had reported when the call ended, however it ended."""
+    """What the server had reported when the attempt ended, however it ended."""
     started: float = field(default_factory=time.monotonic)
     first_token: float | None = None
     ended: float | None = None
@@ -44,26 +49,15 @@ class Attempt:
 
 
 @dataclass(slots=True)
-class Stage:
-    tier: Tier
-    """The tier that serves, after any fallback."""
-    source: str
-    """The step of the cascade that decided."""
-    score: float = 0.0
-    switched: bool = False
-    classifier: Literal["", "verdict", "reused", "abstained", "unparseable", "error", "timeout"] = ""
-
-
-@dataclass(slots=True)
 class Consult:
-    """One question to the advisor. The trigger `tool_call` is the advisor tool; the others are reviews."""
+    """One question to the advisor: a request for advice, or a review."""
 
     trigger: Trigger
     seconds: float = 0.0
     usage: Usage = field(default_factory=Usage)
     verdict: Verdict | None = None
     failure: str = ""
-    """An `errors.Reason`, or `cancelled`."""
+    """An `errors.Reason`, `too_large` or `cancelled`."""
 
 
 @dataclass(slots=True)
@@ -76,18 +70,34 @@ class Record:
     session_id: str = ""
     """Chosen by the caller: hash it before it goes anywhere."""
     route: Route | None = None
+    """The route that the client asked for."""
     stream: bool = False
-    forwarded: bool = False
-    """The pod that owns the session served it, and accounts for it."""
     status: int = 200
     """For a stream that failed after its headers, the error's status. 499 if the client left."""
     error: str = ""
     """A `TurnoutError.code`."""
     backend: Backend | None = None
-    """The one that is answering."""
+    """The backend of the latest pass."""
     warm_share: float = 0.0
     """The share of the prompt that the turn before also had, which one model alone would have cached."""
-    calls: list[Attempt] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    """Oldest first."""
+    attempts: list[Attempt] = field(default_factory=list)
     fallbacks: list[FallbackReason] = field(default_factory=list)
-    stage: Stage | None = None
     consults: list[Consult] = field(default_factory=list)
+
+    @property
+    def serving_route(self) -> Route | None:
+        """The last route that the request was handed to, or else the one that the client asked for."""
+        for decision in reversed(self.decisions):
+            if isinstance(decision, RouteDecision):
+                return decision.route
+        return self.route
+
+    @property
+    def tier_decision(self) -> TierDecision | None:
+        """The latest one, which names the tier that served."""
+        for decision in reversed(self.decisions):
+            if isinstance(decision, TierDecision):
+                return decision
+        return None

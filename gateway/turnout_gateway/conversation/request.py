@@ -1,13 +1,14 @@
-"""A request for one model turn. Algorithms edit a copy, and a wire writes it out."""
+"""A request for one model turn. Algorithms make edited copies of it, and a wire writes one out."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
-from msgspec import Raw
+from msgspec import Raw, Struct, structs
 
+from turnout_gateway.conversation.body import BodyStore
 from turnout_gateway.conversation.items import Item, add_note
-from turnout_gateway.conversation.options import Options, Tool
+from turnout_gateway.conversation.options import Options, Tool, ToolChoice
 from turnout_gateway.conversation.parts import Document, Image, Part, Text, ToolCall, ToolResult
 
 ATTRIBUTION = "x-anthropic-billing-header:"
@@ -17,41 +18,47 @@ _CHARS_PER_TOKEN = 4
 _TOKENS_PER_ATTACHMENT = 1500
 
 
-class Lazy:
-    """Options that are decoded on first use, for a request and all its copies."""
+class Request(Struct, frozen=True, eq=False):
+    """A small, unchanging view of a `BodyStore`, with the gateway's edits.
 
-    __slots__ = ("_read", "value")
+    Keeping a request keeps no large data alive once its body is released. Reading `items`, `fields`,
+    `options`, `body` or `size` then raises `BodyReleased`.
+    """
 
-    def __init__(self, read: Callable[[], Options]) -> None:
-        self._read = read
-        self.value: Options | None = None
-
-    def __call__(self) -> Options:
-        if self.value is None:
-            self.value = self._read()
-        return self.value
-
-
-@dataclass(slots=True)
-class Request:
-    items: list[Item]
-    read_options: Callable[[], Options] = Options
+    store: BodyStore
     format: str = ""
     """The wire it arrived on. Empty for a request that the gateway made."""
     model: str = ""
     stream: bool = False
-    fields: dict[str, Raw] = field(default_factory=dict)
-    """The top level of the client's JSON."""
-    body: bytes = b""
-    """As the client sent it. The items and fields are views of it."""
+    history: int = 0
+    """Which of the store's lists of items this copy uses."""
     preamble: str = ""
     """Goes ahead of the client's instructions."""
     advisor_tool: Tool | None = None
     """Goes after the client's tools, in place of a provider's own advisor tool."""
+    tool_choice: ToolChoice | None = None
+    """Replaces the client's choice of a named tool: with another name, or with `auto`."""
+    tools_withdrawn: bool = False
+    """The history's earlier turns may have been offered tools, and this request offers none."""
 
     @classmethod
-    def of(cls, items: Sequence[Item], options: Options) -> "Request":
-        return cls(list(items), lambda: options)
+    def of(cls, items: Sequence[Item], options: Options | None = None) -> "Request":
+        """Make a request of the gateway's own, such as a question for an advisor."""
+        return cls(BodyStore(b"", {}, list(items), lambda: options or Options()))
+
+    @property
+    def items(self) -> list[Item]:
+        return self.store.contents.histories[self.history]
+
+    @property
+    def fields(self) -> dict[str, Raw]:
+        """The top level of the client's JSON, for its wire to read."""
+        return self.store.contents.fields
+
+    @property
+    def body(self) -> bytes:
+        """The client's JSON, without the gateway's edits."""
+        return self.store.contents.body
 
     @property
     def size(self) -> int:
@@ -59,7 +66,12 @@ class Request:
 
     @property
     def options(self) -> Options:
-        return self.read_options()
+        """Everything but the history. It is decoded on first use, once for all copies."""
+        contents = self.store.contents
+        if contents.options is None:
+            contents.options = contents.read_options()
+        options = contents.options
+        return options if self.tool_choice is None else replace(options, tool_choice=self.tool_choice)
 
     @property
     def instructions(self) -> list[str]:
@@ -73,15 +85,27 @@ class Request:
         ]
 
     def with_items(self, items: list[Item]) -> "Request":
-        return replace(self, items=items)
+        histories = self.store.contents.histories
+        histories.append(items)
+        return structs.replace(self, history=len(histories) - 1)
 
-    def with_preamble(self, text: str | None) -> "Request":
-        return replace(self, preamble=text or "")
+    def with_preamble(self, text: str) -> "Request":
+        return structs.replace(self, preamble=text)
 
     def with_note(self, text: str, *, first: bool = False) -> "Request":
+        """A copy with `text` at the end of the last user turn or, with `first`, of the opening one."""
         items = self.items.copy()
         add_note(items, text, first=first)
         return self.with_items(items)
+
+    def with_advisor_tool(self, tool: Tool) -> "Request":
+        return structs.replace(self, advisor_tool=tool)
+
+    def with_tool_choice(self, choice: ToolChoice) -> "Request":
+        return structs.replace(self, tool_choice=choice)
+
+    def with_tools_withdrawn(self) -> "Request":
+        return structs.replace(self, tools_withdrawn=True)
 
     def estimate_tokens(self) -> int:
         """A rough size of the prompt. It decodes every item, so check `size` first where that will do."""
@@ -91,20 +115,6 @@ class Request:
         )
         chars += sum(_chars(part) for item in self.items for part in item.parts)
         return max(1, chars // _CHARS_PER_TOKEN)
-
-    def warm_share(self) -> float:
-        """The share of the body that the request before it had too: all before the last assistant turn."""
-        fresh, in_turn = 0, False
-        for item in reversed(self.items):
-            if in_turn and item.role != "assistant":
-                break
-            in_turn = item.role == "assistant"
-            fresh += len(item.raw or b"")
-        return max(1 - fresh / self.size, 0.0) if in_turn else 0.0
-
-    def forget(self) -> None:
-        """Let go of the body, which a long stream would otherwise hold to its end."""
-        self.items, self.fields, self.body, self.read_options = [], {}, b"", Options
 
 
 def _chars(part: Part) -> int:

@@ -8,12 +8,13 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from turnout_gateway.analysis.console import plain_console
 from turnout_gateway.analysis.offline_route import load_route
 from turnout_gateway.analysis.replay.display import cost_table
 from turnout_gateway.analysis.replay.report import totals_of
 from turnout_gateway.analysis.replay.runs import Run, Segment
 from turnout_gateway.analysis.replay.simulate import Replay
-from turnout_gateway.cli.terminal import TIER_COLOURS, counted
+from turnout_gateway.analysis.text import TIER_COLOURS, counted
 from turnout_gateway.demo import story
 from turnout_gateway.demo.play import EXAMPLES, Agent, Answer, config_for, introduce
 from turnout_gateway.routing.stage.cascade import TierChoice
@@ -30,7 +31,7 @@ Still serving {routes}, with any key. Metrics: {admin}/metrics. Ctrl-C stops it.
 
 async def run(settings: Settings, *, stay: bool) -> None:
     logs.setup(quiet=True)
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = plain_console()
     async with ScriptedModel(default=introduce, keep_seen=False) as models, Gateway(settings) as gateway:
         gateway.configure(config := config_for(models))
         async with aiohttp.ClientSession(gateway.url, raise_for_status=True) as http:

@@ -3,40 +3,66 @@
 from dataclasses import dataclass, field
 
 from turnout_api.config import Backend, GatewayConfig, Route
+from turnout_gateway.conversation.caller import Caller
+from turnout_gateway.conversation.decisions import RouteDecision
 from turnout_gateway.conversation.errors import Unavailable, UnknownModel
+from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.registry import ROUTERS
-from turnout_gateway.routing.seam import Router
+from turnout_gateway.routing.seam import Delegator, Router
 from turnout_gateway.wires.destination import Destination
 
 _LISTED_NAMES = 50
 
 
 @dataclass(slots=True)
-class Served:
-    route: Route
-    router: Router
-    _targets: dict[tuple[str, str], Destination] = field(default_factory=dict)
+class LoadedRoute:
+    """A route that serves requests itself, with its algorithm."""
 
-    def destination(self, backend: Backend, client_format: str) -> Destination:
+    config: Route
+    router: Router
+    _destinations: dict[tuple[str, str], list[Destination]] = field(default_factory=dict)
+
+    def destinations(self, backend: Backend, client_format: str) -> list[Destination]:
+        """One for each endpoint of `backend`, the preferred one first."""
         key = backend.name, client_format
-        if key not in self._targets:
-            self._targets[key] = Destination.of(backend, client_format, self.router.answering)
-        return self._targets[key]
+        if key not in self._destinations:
+            self._destinations[key] = Destination.all_of(backend, client_format, self.router.answering)
+        return self._destinations[key]
 
 
 class Catalog:
     def __init__(self, config: GatewayConfig) -> None:
         self.config = config
-        self.served = {
-            name: Served(route, ROUTERS[route.kind](route)) for name, route in config.routes.items()
-        }
+        self._loaded: dict[tuple[str, str, str], LoadedRoute | Delegator] = {}
+        for route in config.routes.values():
+            self._load(route)
 
-    def find(self, model: str) -> Served:
-        if served := self.served.get(model):
-            return served
+    def find(self, model: str) -> Route:
+        """The route that a client names. Raises the client's error if it is unknown or broken."""
+        if route := self.config.routes.get(model):
+            return route
         if cause := self.config.broken.get(model):
             raise Unavailable(f"Model '{model}' is not available: {cause}")
-        names = sorted(self.served)
+        names = sorted(self.config.routes)
         known = ", ".join(names[:_LISTED_NAMES]) + (", ..." if len(names) > _LISTED_NAMES else "")
         hint = f"Known models: {known}." if names else "No route has been applied yet."
         raise UnknownModel(f"Unknown model {model[:200]!r}. {hint}")
+
+    def follow(
+        self, route: Route, request: Request, caller: Caller
+    ) -> tuple[LoadedRoute, list[RouteDecision]]:
+        """Follow `route` to the one that serves `request`. Also return each hand-off on the way."""
+        decisions = []
+        while not isinstance(loaded := self._load(route), LoadedRoute):
+            decisions.append(loaded.choose(request, caller))
+            route = decisions[-1].route
+        return loaded, decisions
+
+    def _load(self, route: Route) -> LoadedRoute | Delegator:
+        key = route.kind, route.namespace, route.name
+        if key not in self._loaded:
+            algorithm = ROUTERS[route.kind](route)
+            self._loaded[key] = (
+                algorithm if isinstance(algorithm, Delegator) else LoadedRoute(route, algorithm)
+            )
+        return self._loaded[key]

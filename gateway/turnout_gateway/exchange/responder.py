@@ -1,183 +1,140 @@
-"""The way to the client: one reply, however many passes it takes, kept alive while they are silent."""
+"""Writes the reply to the client. Nothing else touches its HTTP response."""
 
-import asyncio
 import logging
-import math
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from aiohttp import web
 
 from turnout_gateway.conversation.errors import BadRequest, TurnoutError, UpstreamError
 from turnout_gateway.conversation.record import Record
-from turnout_gateway.conversation.reply import Closed, Event, Opened, Reply, events_of
+from turnout_gateway.conversation.reply import Reply
+from turnout_gateway.exchange.joining import JoinedStream
+from turnout_gateway.exchange.keep_alive import KeepAlive
+from turnout_gateway.exchange.reply_headers import STREAM_HEADERS, retry_headers, routing_headers
 from turnout_gateway.settings import Settings
 from turnout_gateway.wires.codec import encode
 from turnout_gateway.wires.reading import Piece
 from turnout_gateway.wires.wire import Wire
-from turnout_gateway.wires.writing import StreamWriter
 
 log = logging.getLogger(__name__)
 
-_STREAM_HEADERS = {
-    "Content-Type": "text/event-stream",
-    "Cache-Control": "no-cache",
-    "X-Accel-Buffering": "no",
-}
-# Codex gives up on a 429 that names no wait.
-_DEFAULT_RETRY_AFTER = 2
 
+class Responder:
+    """Sends one reply, whole or streamed: from this pod's passes, from another pod, or as an error."""
 
-class Source(Protocol):
-    """A pass, as the outlet sees it."""
-
-    verbatim: bool
-    """Its bytes suit the client as they are."""
-    sent: list[Event]
-
-    def take_opening(self) -> list[Piece]: ...
-
-
-class Outlet:
     def __init__(self, http: web.BaseRequest, wire: Wire, record: Record, settings: Settings) -> None:
-        self.http, self.wire, self._record, self._settings = http, wire, record, settings
-        self.response: web.StreamResponse | None = None
-        self.ended = False
-        """The client has been sent the whole reply."""
-        self._loop = asyncio.get_running_loop()
-        self._writer: StreamWriter
-        self._current: Source | None = None
-        self._relaying: Source | None = None
-        """The pass whose own bytes the client is getting. Only the one that opened the stream can be."""
-        self._taken_over = False
-        self._last_write = 0.0
-        self._timer: asyncio.TimerHandle | None = None
-        self._beating: asyncio.Task[None] | None = None
+        self._http, self._wire, self._record, self._settings = http, wire, record, settings
+        self._response: web.StreamResponse | None = None
+        self._ended = False
+        self._stream: JoinedStream | None = None
+        """None unless the reply is streamed."""
+        self._keep_alive = KeepAlive(http, settings)
+
+    @property
+    def response(self) -> web.StreamResponse | None:
+        """What the aiohttp handler should return. None until something has been sent."""
+        return self._response
+
+    @property
+    def ended(self) -> bool:
+        """A model's whole reply has been handed to the connection."""
+        return self._ended
 
     def expect_stream(self, model: str, wants_usage: bool) -> None:
-        self._writer = self.wire.writer(model, wants_usage)
-        self._timer = self._loop.call_later(self._settings.first_keep_alive_seconds, self._wake)
+        """Make the reply a stream, and keep it alive from now on."""
+        self._stream = JoinedStream(self._wire.writer(model, wants_usage))
+        self._keep_alive.start(self._settings.first_keep_alive_seconds, self._send_keep_alive)
 
-    def answered(self, source: Source) -> None:
-        """A model server has said 200, so there is little hope left of reporting an error by status."""
-        self._current = source
-        due = self._loop.time() + self._settings.keep_alive_seconds
-        if self._timer is not None and due < self._timer.when():
-            self._timer.cancel()
-            self._timer = self._loop.call_at(due, self._wake)
+    def begin_pass(self, *, verbatim: bool, live: bool) -> None:
+        """Note that a model server has answered 200. `JoinedStream.begin_pass` explains the arguments."""
+        if self._stream is not None:
+            self._stream.begin_pass(verbatim=verbatim, live=live)
+            # The long first wait keeps the HTTP status free for an error, which is now unlikely.
+            self._keep_alive.shorten_first_wait()
 
-    def withdraw(self) -> None:
-        """That pass has failed."""
-        self._current = None
+    def abandon_pass(self) -> None:
+        """Note that the pass has failed."""
+        if self._stream is not None:
+            self._stream.abandon_pass()
 
-    async def send(self, source: Source, pieces: list[Piece]) -> None:
-        writer = self._writer
-        if source.verbatim and not writer.opened:
-            events = (event for piece in pieces for event in piece.events)
-            if opened := next((event for event in events if isinstance(event, Opened)), None):
-                self._relaying = source
-                writer.adopt(opened)
-        if source is self._relaying:
-            await self.write(writer.relay([piece.data for piece in pieces]))
-        else:
-            await self.write(self._render([event for piece in pieces for event in piece.events]))
+    def offer_opening(self, pieces: list[Piece]) -> None:
+        """Take the pass's opening event, which may go out ahead of its content as a keep-alive."""
+        assert self._stream is not None
+        self._stream.offer_opening(pieces)
+
+    async def send_pieces(self, pieces: list[Piece], *, last: bool) -> None:
+        """Stream pieces of the current pass. The `last` ones end the reply."""
+        assert self._stream is not None
+        self._ended = last
+        await self.write(self._stream.pieces(pieces))
 
     async def send_reply(self, reply: Reply, own_bytes: bytes | None = None) -> None:
-        if self._record.stream:
-            opened, closed = Opened(reply.id, reply.model, reply.usage), Closed(reply.stop, reply.usage)
-            await self.write(self._render([opened, *events_of(reply.parts), closed]))
+        """End with `reply`. One that is not streamed goes in the provider's `own_bytes`, if given."""
+        self._ended = True
+        if self._stream is not None:
+            await self.write(self._stream.reply(reply))
         else:
-            self.send_json(own_bytes or encode(self.wire.write_reply(reply)))
+            self.send_json(own_bytes or encode(self._wire.write_reply(reply)))
 
-    def send_json(self, body: bytes, status: int = 200) -> None:
-        self.response = web.Response(
-            body=body, status=status, content_type="application/json", headers=self._headers()
+    def send_json(self, body: bytes, status: int = 200, headers: dict[str, str] | None = None) -> None:
+        headers = routing_headers(self._record, self._settings.pod) | (headers or {})
+        self._response = web.Response(
+            body=body, status=status, content_type="application/json", headers=headers
         )
 
-    async def take_over_stream(self, headers: dict[str, str]) -> None:
-        """Begin a stream that another pod writes and keeps alive."""
-        self._writer = self.wire.writer("", False)
-        self._writer.opened = self._taken_over = True
-        self._timer = self._loop.call_later(self._settings.keep_alive_seconds, self._wake)
-        self.response = web.StreamResponse(headers=headers)
-        await self.response.prepare(self.http)
+    def relay_whole(self, body: bytes, status: int, headers: dict[str, str]) -> None:
+        """Send another pod's reply as it is."""
+        self._response = web.Response(body=body, status=status, headers=headers)
 
-    async def write(self, data: bytes) -> None:
+    async def relay_stream(self, headers: dict[str, str]) -> None:
+        """Begin a stream that another pod composes and keeps alive. Its events follow through `write`."""
+        writer = self._wire.writer("", False)
+        writer.assume_opened()
+        self._stream = JoinedStream(writer)
+        self._keep_alive.start(self._settings.keep_alive_seconds, beat=None)
+        self._response = web.StreamResponse(headers=headers)
+        await self._response.prepare(self._http)
+
+    async def write(self, data: bytes, *, early: bool = False) -> None:
+        """Write to the stream, sending its headers first. `early` means that no backend has answered."""
         if not data:
             return
-        self._last_write = self._loop.time()
-        if self.response is None:
-            self.response = web.StreamResponse(headers=self._headers() | _STREAM_HEADERS)
-            await self.response.prepare(self.http)
-        await self.response.write(data)
+        self._keep_alive.note_write()
+        if self._response is None:
+            headers = routing_headers(self._record, self._settings.pod, early=early)
+            self._response = web.StreamResponse(headers=headers | STREAM_HEADERS)
+            await self._response.prepare(self._http)
+        await self._response.write(data)
 
     async def fail(self, cause: Exception) -> None:
+        """End with an error: as an HTTP status or, once a stream has begun, as its last event."""
         self.close()
         error = _for_client(cause, self._record.request_id)
-        if isinstance(error, UpstreamError) and error.status == 529 and error.format != self.wire.format:
-            error.status = self.wire.overloaded_status
-        streaming = self.response is not None and self.response.prepared
-        if streaming and error.status == 408:
+        if isinstance(error, UpstreamError) and error.status == 529 and error.format != self._wire.format:
+            error.status = self._wire.overloaded_status
+        stream = self._stream if self._response is not None and self._response.prepared else None
+        if stream is not None and error.status == 408:
             error.status = 504  # Clients retry a 408, but not the event that stands for a 4xx.
         self._record.status, self._record.error = error.status, error.code
-        if streaming:
+        if stream is None:
+            self.send_json(self._wire.error_body(error), error.status, retry_headers(error))
+        else:
             with suppress(ConnectionError):
-                await self.write(self._writer.fail(error))
-            return
-        self.send_json(self.wire.error_body(error), error.status)
-        assert self.response is not None
-        if error.retry_after is not None or error.status == 429:
-            wait = _DEFAULT_RETRY_AFTER if error.retry_after is None else error.retry_after
-            self.response.headers["Retry-After"] = str(math.ceil(wait))
+                await self.write(stream.error(error))
 
     def close(self) -> None:
-        for pending in (self._timer, self._beating):
-            if pending is not None:
-                pending.cancel()
-        self._timer = self._beating = self._current = self._relaying = None
+        """Stop the keep-alives."""
+        self._keep_alive.stop()
 
-    def _render(self, events: Sequence[Event]) -> bytes:
-        if self._relaying is not None:
-            self._writer.catch_up(self._relaying.sent)
-            self._relaying = None
-        return self._writer.write(events)
-
-    def _wake(self) -> None:
-        now, interval = self._loop.time(), self._settings.keep_alive_seconds
-        due = self._last_write + interval
-        if self.http.protocol.writing_paused:
-            due = now + interval
-            if now - self._last_write > self._settings.unread_seconds and self.http.transport:
-                self.http.transport.abort()
-        elif self.response is None or now >= due:
-            due = now + interval
-            if self._beating is None or self._beating.done():
-                self._beating = self._loop.create_task(self._beat())
-        self._timer = self._loop.call_at(due, self._wake)
-
-    async def _beat(self) -> None:
-        with suppress(ConnectionError):
-            if self._current and not self._writer.opened and (opening := self._current.take_opening()):
-                await self.send(self._current, opening)
-            elif not (self.ended or self._taken_over):
-                await self.write(self._writer.keep_alive())
-
-    def _headers(self) -> dict[str, str]:
-        record = self._record
-        headers = {"x-request-id": record.request_id, "x-turnout-pod": self._settings.pod}
-        # A keep-alive can go out before any backend has answered, and a fallback may yet change which does.
-        unsure = self._beating and not self._current and record.route and record.route.spec
-        if record.backend is not None and not unsure:
-            headers["x-turnout-backend"] = record.backend.name
-        if record.stage is not None:
-            headers["x-turnout-decision"] = record.stage.source
-            if not unsure:
-                headers["x-turnout-tier"] = record.stage.tier
-        return headers
+    async def _send_keep_alive(self) -> None:
+        assert self._stream is not None
+        if not self._ended:
+            with suppress(ConnectionError):
+                await self.write(self._stream.keep_alive(), early=not self._stream.has_pass)
 
 
 def _for_client(error: Exception, request_id: str) -> TurnoutError:
+    """The error to show the client. One that we did not expect is logged, and shown as a plain 500."""
     if isinstance(error, TurnoutError):
         return error
     if isinstance(error, RecursionError):  # JSON that the parser just took can be too deep for what follows.

@@ -18,18 +18,19 @@ _ALL_BUT_QUOTES_AND_MARKS = bytes(range(256)).translate(None, b'"' + _MARKS)
 
 
 async def read_body(http: web.BaseRequest, ticket: Ticket, settings: Settings) -> bytes:
+    """Receive and decompress the body, charging it to `ticket` as it arrives."""
     body = await _receive(http, ticket, settings)
     encoding = http.headers.get("Content-Encoding", "identity").lower()
     if encoding != "identity":
         body = _inflate(body, encoding, settings.max_body_bytes)
-        ticket.take(len(body), headroom=1)
+        ticket.charge(len(body), upload=True)
     if len(body) > 2 * settings.max_json_values and _has_more_values(body, settings.max_json_values):
         raise TooLarge(f"The request body holds more than {settings.max_json_values:,} JSON values.")
     return body.removeprefix(codecs.BOM_UTF8)
 
 
 async def _receive(http: web.BaseRequest, ticket: Ticket, settings: Settings) -> bytes:
-    """Not `http.read()`, which would keep a copy for as long as the reply streams."""
+    """Read the body as it was sent. `http.read()` would keep a copy for as long as the reply streams."""
     chunks: list[bytes] = []
     size = 0
     try:
@@ -37,7 +38,7 @@ async def _receive(http: web.BaseRequest, ticket: Ticket, settings: Settings) ->
             while max(size, http.content_length or 0) <= settings.max_body_bytes:
                 if not (chunk := await http.content.readany()):
                     return b"".join(chunks)
-                ticket.take(len(chunk), headroom=1)
+                ticket.charge(len(chunk), upload=True)
                 chunks.append(chunk)
                 size += len(chunk)
     except (web.RequestPayloadError, HttpProcessingError):
@@ -48,7 +49,7 @@ async def _receive(http: web.BaseRequest, ticket: Ticket, settings: Settings) ->
 
 
 def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
-    """aiohttp would go on inflating a body that we have refused, a stranger's included."""
+    """Decompress up to `limit` bytes. aiohttp's own decompression would go on after we refused a request."""
     if encoding not in ("gzip", "deflate"):
         raise UnsupportedEncoding(f"Content-Encoding {encoding[:40]!a} is not supported. Use gzip, or none.")
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
@@ -62,7 +63,7 @@ def _inflate(body: bytes, encoding: str, limit: int) -> bytes:
 
 
 def _has_more_values(body: bytes, limit: int) -> bool:
-    """Counts without parsing, since the parse is what would run out of memory."""
+    """Whether the JSON has over `limit` values. It does not parse, since that would use up the memory."""
     if len(body) - len(body.translate(None, _MARKS)) <= limit:
         return False
     body = body.replace(b"\\\\", b"").replace(b'\\"', b"")

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from itertools import takewhile
+from typing import Protocol
 from urllib.parse import quote
 
 import aiohttp
@@ -10,15 +12,13 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from turnout_gateway.conversation.errors import PeerLost
-from turnout_gateway.conversation.record import Record
 from turnout_gateway.conversation.request import Request
-from turnout_gateway.exchange.responder import Outlet
 from turnout_gateway.peers.link import BROKEN, Link
 from turnout_gateway.peers.protocol import CLIENT, HEADERS, MODEL, PREFIX, TOKEN
-from turnout_gateway.policy.admission import Ticket
 from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry.hub import Telemetry
 from turnout_gateway.wires import sse
+from turnout_gateway.wires.registry import WIRES
 
 _TRIES = 3
 _PER_HOP = frozenset(("connection", "keep-alive", "te", "upgrade", "content-length", "transfer-encoding"))
@@ -27,32 +27,72 @@ _NOT_SENT = _PER_HOP | _CREDENTIALS | {"host", "expect", "content-encoding", "ac
 _NOT_RETURNED = _PER_HOP | {"date", "server"}
 
 
-class Forwarder:
-    def __init__(self, link: Link, settings: Settings, telemetry: Telemetry) -> None:
-        self._link, self._settings, self._telemetry = link, settings, telemetry
-        # The owner keeps a stream alive, so a longer silence means that it is gone.
-        self._silence = settings.first_keep_alive_seconds + 3 * settings.keep_alive_seconds
+class BodyOwner(Protocol):
+    def release(self) -> None:
+        """Free the request's body."""
 
-    async def forward(
-        self, key: str, request: Request, outlet: Outlet, record: Record, ticket: Ticket
-    ) -> bool:
-        """False if this pod should serve the request itself."""
-        membership = self._link.membership
-        for pod in takewhile(membership.address.__ne__, membership.owners(key)[:_TRIES]):
+
+class Relay(Protocol):
+    """The way back to the client, for another pod's reply."""
+
+    def relay_whole(self, body: bytes, status: int, headers: dict[str, str]) -> None: ...
+
+    async def relay_stream(self, headers: dict[str, str]) -> None: ...
+
+    async def write(self, data: bytes) -> None: ...
+
+
+@dataclass(slots=True)
+class Forwarder:
+    """Says where a session's requests should go, and makes the hops that take them there."""
+
+    link: Link
+    settings: Settings
+    telemetry: Telemetry
+
+    def owners(self, key: str) -> list[str]:
+        """The pods to try before this one, best first. Empty if this pod owns the session."""
+        membership = self.link.membership
+        return list(takewhile(membership.address.__ne__, membership.owners(key)[:_TRIES]))
+
+    def hop(
+        self, http: web.BaseRequest, request: Request, client: str, memory: BodyOwner, relay: Relay
+    ) -> "Hop":
+        return Hop(self.link, self.settings, self.telemetry, http, request, client, memory, relay)
+
+
+@dataclass(slots=True)
+class Hop:
+    """One request's trip to another pod."""
+
+    _link: Link
+    _settings: Settings
+    _telemetry: Telemetry
+    _http: web.BaseRequest
+    _request: Request
+    _client: str
+    _memory: BodyOwner
+    _relay: Relay
+    taken_over: bool = False
+    """Another pod has the request and has not been lost, so it is that pod's to bill and report."""
+
+    async def run(self, pods: list[str]) -> bool:
+        """Relay the reply of the first of `pods` that takes the request. False if none does."""
+        for pod in pods:
             try:
-                response = await self._offer(pod, request, outlet, record, ticket)
+                response = await self._offer(pod)
                 if response is None:
                     self._telemetry.forwarded("unreachable")
                     continue
                 async with response:
-                    await self._relay(response, outlet)
+                    await self._relay_reply(response)
             except BROKEN as error:
-                if outlet.http.transport is None or outlet.http.transport.is_closing():
+                if self._http.transport is None or self._http.transport.is_closing():
                     raise ConnectionResetError from None
                 if isinstance(error, TimeoutError):
-                    self._link.lose(pod, "it fell silent")
+                    self._link.mark_down(pod, "it fell silent")
                 self._telemetry.forwarded("cut")
-                record.forwarded = False
+                self.taken_over = False
                 raise PeerLost(
                     "The gateway pod that was serving this request went away. Try again."
                 ) from None
@@ -60,11 +100,17 @@ class Forwarder:
             return True
         return False
 
-    async def _offer(
-        self, pod: str, request: Request, outlet: Outlet, record: Record, ticket: Ticket
-    ) -> aiohttp.ClientResponse | None:
-        """None if the pod did not take it. The body waits for its `100 Continue`, so none is sent twice."""
-        stream, watch = request.stream, None
+    @property
+    def _silence(self) -> float:
+        """How long the other pod may send nothing. It keeps a stream alive, so after this it is gone."""
+        return self._settings.first_keep_alive_seconds + 3 * self._settings.keep_alive_seconds
+
+    async def _offer(self, pod: str) -> aiohttp.ClientResponse | None:
+        """Send the request to `pod`, and return its response. None if it did not take the request.
+
+        The body waits for the pod's `100 Continue`, so no request is ever served twice.
+        """
+        stream, watch = self._request.stream, None
 
         async def body() -> AsyncIterator[bytes]:
             nonlocal watch
@@ -72,67 +118,70 @@ class Forwarder:
             if deadline.expired():
                 raise asyncio.CancelledError
             deadline.reschedule(None)
-            record.forwarded = True
+            self.taken_over = True
             if not stream:
                 watch = asyncio.create_task(self._watch(pod, deadline))
-            yield request.body
-            request.forget()
-            ticket.give_back()
+            yield self._request.body
+            self._memory.release()
 
         try:
-            async with asyncio.timeout(self._link.patience) as deadline:
+            async with asyncio.timeout(self._link.answer_seconds) as deadline:
                 response = await self._link.session.post(
-                    f"http://{pod}{PREFIX}/turn{outlet.wire.path}",
+                    f"http://{pod}{PREFIX}/turn{WIRES[self._request.format].path}",
                     data=body(),
-                    headers=self._headers(pod, request, outlet, record),
+                    headers=self._headers(pod),
                     expect100=True,
                     allow_redirects=False,
                     timeout=aiohttp.ClientTimeout(total=None, sock_read=self._silence if stream else None),
                 )
         except BROKEN as error:
-            if record.forwarded:
+            if self.taken_over:
                 raise
-            self._link.lose(pod, type(error).__name__)
+            self._link.mark_down(pod, type(error).__name__)
             return None
         finally:
             if watch is not None:
                 watch.cancel()
-        if record.forwarded:
+        if self.taken_over:
             return response
         response.close()
         if response.status in (401, 404):
-            self._link.lose(pod, f"it answered {response.status}")
+            self._link.mark_down(pod, f"it answered {response.status}")
         return None
 
     async def _watch(self, pod: str, deadline: asyncio.Timeout) -> None:
-        """A reply that is not streamed may take many minutes, and a lost node closes no connection."""
+        """Ping `pod`, and expire `deadline` if it stops answering.
+
+        A reply that is not streamed may take many minutes, and a lost node closes no connection.
+        """
         while True:
             await asyncio.sleep(self._settings.keep_alive_seconds)
             if await self._link.call(pod, "/ping", timeout=self._silence) is None:
                 return deadline.reschedule(0)
 
-    def _headers(self, pod: str, request: Request, outlet: Outlet, record: Record) -> CIMultiDict[str]:
+    def _headers(self, pod: str) -> CIMultiDict[str]:
+        """The client's headers, with its name in place of its key."""
         headers = CIMultiDict(
             # aiohttp would drop bytes that are not UTF-8.
             (name, value.encode(errors="backslashreplace").decode())
-            for name, value in outlet.http.headers.items()
+            for name, value in self._http.headers.items()
             if name.lower() not in _NOT_SENT and not name.lower().startswith(HEADERS)
         )
-        headers[TOKEN], headers["Content-Length"] = self._link.credential(pod), str(request.size)
-        headers[CLIENT], headers[MODEL] = quote(record.client), quote(request.model)
+        headers[TOKEN], headers["Content-Length"] = self._link.credential(pod), str(self._request.size)
+        headers[CLIENT], headers[MODEL] = quote(self._client), quote(self._request.model)
         return headers
 
-    async def _relay(self, response: aiohttp.ClientResponse, outlet: Outlet) -> None:
+    async def _relay_reply(self, response: aiohttp.ClientResponse) -> None:
         headers = {
             name: value for name, value in response.headers.items() if name.lower() not in _NOT_RETURNED
         }
         if response.content_type != "text/event-stream":
             async with asyncio.timeout(self._silence):
                 body = await response.read()
-            outlet.response = web.Response(body=body, status=response.status, headers=headers)
+            self._relay.relay_whole(body, response.status, headers)
             return
-        await outlet.take_over_stream(headers)
+        await self._relay.relay_stream(headers)
         # Whole events only, so that an error event can follow if the owner dies.
         splitter = sse.Splitter(2 * self._settings.max_event_bytes)
         while chunk := await response.content.readany():
-            await outlet.write(b"".join([frame + sse.END for frame in splitter.feed(chunk)]))
+            await self._relay.write(b"".join([frame + sse.END for frame in splitter.feed(chunk)]))

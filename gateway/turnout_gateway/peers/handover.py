@@ -35,7 +35,7 @@ class Handover:
         """By session: which pod got it last, and how many entries it had then."""
         self._balanced = 0
 
-    async def collect(self, key: str, session: Session, *, resumed: bool = True) -> None:
+    async def collect(self, key: str, session: Session, *, has_history: bool = True) -> None:
         """Bring the session up to date before serving it.
 
         One that is `resumed` has history, and waits until each pod has answered or counts as down: pods are
@@ -45,31 +45,32 @@ class Handover:
             return
         if self._membership.alive:
             pull = self._start(self._pull(key, session))
-            await asyncio.wait([pull], timeout=None if resumed else _OPENING_SECONDS)
+            await asyncio.wait([pull], timeout=None if has_history else _OPENING_SECONDS)
         else:
             _replace_promises(session, [])
 
-    def pass_on(self, key: str, session: Session) -> None:
+    def push_changes(self, key: str, session: Session) -> None:
         """Call when the session may have grown."""
-        if session.entries and self._membership.alive and self._is_owed(key, self._membership.keeper(key)):
+        if session.entries and self._membership.alive and self._needs_push(key, self._membership.keeper(key)):
             self._start(self._push([key]))
 
     async def rebalance(self) -> None:
         if self._balanced != self._membership.epoch:
             self._balanced = self._membership.epoch
-            await self.pass_all_on()
+            await self.push_all()
 
-    async def pass_all_on(self, *, afresh: bool = False) -> bool:
+    async def push_all(self, *, afresh: bool = False) -> bool:
         """True if every session is now where it belongs."""
         sessions = self._ledger.sessions
         self._delivered = {} if afresh else {k: v for k, v in self._delivered.items() if k in sessions}
         return await self._push([key for key, session in sessions.items() if session.entries])
 
-    async def settle(self) -> None:
+    async def wait_for_transfers(self) -> None:
+        """Wait for the pulls and pushes that run in the background."""
         while self._tasks:
             await asyncio.wait(self._tasks)
 
-    def hand_out(self, key: str) -> Parcel:
+    def answer_pull(self, key: str) -> Parcel:
         session = self._ledger.sessions.get(key)
         if session is None:
             return Parcel()
@@ -81,16 +82,16 @@ class Handover:
         ]
         return Parcel({key: pack(list(session.entries.values()))}, session.users > 0, promises)
 
-    def take_in(self, parcel: Parcel) -> None:
+    def _merge(self, parcel: Parcel) -> None:
         for key, entries in parcel.sessions.items():
             with self._ledger.open(key) as session:
                 for entry in unpack(entries):
                     session.add(entry)
                 _replace_promises(session, [s for s in session.reserved if isinstance(s, Promise)])
 
-    def take_push(self, parcel: Parcel) -> None:
+    def receive_push(self, parcel: Parcel) -> None:
         """The sender may not know the owner yet, or that this pod is draining too."""
-        self.take_in(parcel)
+        self._merge(parcel)
         self._start(self._push(list(parcel.sessions)))
 
     async def _pull(self, key: str, session: Session) -> None:
@@ -102,7 +103,7 @@ class Handover:
         async def ask(pod: str) -> Parcel | None:
             parcel = read(Parcel, await self._link.call(pod, "/pull", key.encode()))
             if parcel is not None:
-                self.take_in(parcel)
+                self._merge(parcel)
                 promises.extend(parcel.promises)
                 _replace_promises(session, promises)
             return parcel
@@ -115,7 +116,7 @@ class Handover:
         elif any(parcel and parcel.sessions.get(key) for parcel in answers):
             self._telemetry.handed_over("pull", "ok", 1)
 
-    def _is_owed(self, key: str, pod: str | None) -> bool:
+    def _needs_push(self, key: str, pod: str | None) -> bool:
         session = self._ledger.sessions.get(key)
         if session is None or pod == self._membership.address:
             return False
@@ -125,7 +126,7 @@ class Handover:
         """A pod that fails counts as down, so the next rebalancing picks another."""
         by_pod: defaultdict[str | None, list[str]] = defaultdict(list)
         for number, key in enumerate(keys, 1):
-            if self._is_owed(key, pod := self._membership.keeper(key)):
+            if self._needs_push(key, pod := self._membership.keeper(key)):
                 by_pod[pod].append(key)
             if number % _RANKED_AT_ONCE == 0:
                 await asyncio.sleep(0)

@@ -44,7 +44,7 @@ def by_dns(settings: Settings) -> Discover:
 class Link:
     def __init__(self, settings: Settings) -> None:
         self.membership = Membership(address(settings.peer_host, settings.peer_port))
-        self.patience = _ANSWER_SECONDS
+        self.answer_seconds = _ANSWER_SECONDS
         self._token = settings.peer_token
         self.session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
@@ -59,19 +59,19 @@ class Link:
         headers = {TOKEN: self.credential(pod)}
         try:
             async with (
-                asyncio.timeout(timeout or self.patience),
+                asyncio.timeout(timeout or self.answer_seconds),
                 self.session.post(
                     f"http://{pod}{PREFIX}{path}", data=body, headers=headers, allow_redirects=False
                 ) as response,
             ):
                 if response.status == 200:
                     return await response.read()
-                self.lose(pod, _HINTS.get(response.status, f"it answered {response.status}"))
+                self.mark_down(pod, _HINTS.get(response.status, f"it answered {response.status}"))
         except BROKEN as error:
-            self.lose(pod, type(error).__name__)
+            self.mark_down(pod, type(error).__name__)
         return None
 
-    def lose(self, pod: str, cause: str) -> None:
+    def mark_down(self, pod: str, cause: str) -> None:
         if self.membership.lost(pod):
             logs.event("peer_lost", level="warning", peer=pod, cause=cause)
 
@@ -83,7 +83,7 @@ class Link:
 
     def welcome(self, greeting: Greeting) -> Welcome:
         membership = self.membership
-        membership.met(greeting.pod, draining=greeting.draining, told=True)
+        membership.record_greeting(greeting.pod, draining=greeting.draining, informed=True)
         return Welcome(sign(self._token, f"from {membership.address}"), membership.draining, membership.alive)
 
     async def say_goodbye(self) -> None:
@@ -105,7 +105,9 @@ class Link:
         greeting = Greeting(membership.address, membership.draining)
         welcome = read(Welcome, await self.call(pod, "/hello", msgpack.encode(greeting)))
         if welcome is None or welcome.proof != sign(self._token, f"from {pod}"):
-            self.lose(pod, "it is not a gateway of this release")
+            self.mark_down(pod, "it is not a gateway of this release")
             return
-        membership.met(pod, draining=welcome.draining, told=greeting.draining == membership.draining)
+        membership.record_greeting(
+            pod, draining=welcome.draining, informed=greeting.draining == membership.draining
+        )
         membership.heard_of(welcome.pods)

@@ -1,1 +1,1 @@
-"""The routing algorithms. They see conversation types and the Exchange seam only."""
+"""The routing algorithms. They do no I/O and know no wire: `seam.py` has all that they can do."""

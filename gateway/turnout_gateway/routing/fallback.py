@@ -1,6 +1,7 @@
-"""Serve a pass from the first backend that can."""
+"""Runs a pass on the first backend that can serve it."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from turnout_api.config import Backend
@@ -9,41 +10,54 @@ from turnout_gateway.conversation.record import FallbackReason
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.seam import Exchange, Hold, Pass
 
-# The estimate is rough, and skipping a backend that would have coped costs more than a failed call.
-_CLEARLY = 1.2
+# The token estimate is rough, and skipping a backend that would have coped costs more than a failed call.
+_WINDOW_MARGIN = 1.2
 # Claude Code gives up at once on a `Retry-After` of two minutes.
-_BEARABLE_WAIT = 60
+_LONGEST_USEFUL_WAIT = 60
 
 
 class Candidate(NamedTuple):
     backend: Backend
     prepare: Callable[[], tuple[Request, Hold]]
-    """Called when its turn comes."""
+    """Gives what to send. It is called only if this backend is tried."""
 
 
-async def first_able(exchange: Exchange, candidates: Sequence[Candidate]) -> Pass:
-    waiting = _in_order(exchange, candidates)
+class _Recovery(IntEnum):
+    """What a client can do about an error, from worst to best."""
+
+    GIVE_UP = 0
+    WAIT_LONG = 1
+    COMPACT = 2
+    RETRY = 3
+
+
+async def generate_with_fallback(exchange: Exchange, candidates: Sequence[Candidate]) -> Pass:
+    """Try the candidates in turn. If all fail, raise the error that the client can best recover from."""
+    untried = _in_order(exchange, candidates)
     earlier: TurnoutError | None = None
     while True:
-        backend, prepare = waiting.pop(0)
+        backend, prepare = untried.pop(0)
         try:
             return await exchange.generate(backend, *prepare())
         except TurnoutError as error:
-            reason = _reason_to_move_on(error)
-            # A stand-in's refusal would end the client's run, and the resting backend has not been asked.
-            owed = candidates[0] in waiting and isinstance(error, UpstreamError) and not error.partial
-            if not (owed or (reason and waiting)):
-                if earlier is not None and _hope(earlier) > _hope(error):
+            reason = _fallback_reason(error)
+            # A first choice that was put last, to rest it, is tried even after a refusal by the other:
+            # that refusal would end the client's run.
+            must_try_first_choice = (
+                candidates[0] in untried and isinstance(error, UpstreamError) and not error.partial
+            )
+            if not (must_try_first_choice or (reason and untried)):
+                if earlier is not None and _recovery(earlier) > _recovery(error):
                     raise earlier from None
                 raise
             if reason:
                 exchange.record.fallbacks.append(reason)
-            # Its traceback would keep the request's body for as long as the next backend streams.
+            # Its traceback would keep what was sent to this backend for as long as the next one streams.
             earlier, error.__context__ = error.with_traceback(None), None
 
 
 def _in_order(exchange: Exchange, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Without those that the request cannot fit, and with a backend that keeps failing as the last resort."""
+    """The candidates that the request fits, with one that keeps failing moved to the end."""
     if len(candidates) == 1:
         return list(candidates)
     able = [each for each in candidates if not _too_long(exchange.request, each.backend)] or list(candidates)
@@ -59,10 +73,11 @@ def _too_long(request: Request, backend: Backend) -> bool:
     window = backend.spec.context_window
     if window is None or request.size < 4 * window:
         return False
-    return request.estimate_tokens() > window * _CLEARLY
+    return request.estimate_tokens() > window * _WINDOW_MARGIN
 
 
-def _reason_to_move_on(error: TurnoutError) -> FallbackReason | None:
+def _fallback_reason(error: TurnoutError) -> FallbackReason | None:
+    """Why another backend may do better, or None if none would."""
     if isinstance(error, Untranslatable):
         return "untranslatable"
     if isinstance(error, UpstreamError) and not error.partial and error.reason != "upstream_4xx":
@@ -70,11 +85,10 @@ def _reason_to_move_on(error: TurnoutError) -> FallbackReason | None:
     return None
 
 
-def _hope(error: TurnoutError) -> int:
-    """Of two errors, the client gets the one that costs it least: to wait, to compact, or to give up."""
+def _recovery(error: TurnoutError) -> _Recovery:
     locked_out = isinstance(error, UpstreamError) and error.reason == "upstream_auth"
-    if locked_out or (error.retry_after or 0) > _BEARABLE_WAIT:
-        return 1
+    if locked_out or (error.retry_after or 0) > _LONGEST_USEFUL_WAIT:
+        return _Recovery.WAIT_LONG
     if error.status >= 500 or error.status in (408, 429):
-        return 3
-    return 2 if error.code == "context_length_exceeded" else 0
+        return _Recovery.RETRY
+    return _Recovery.COMPACT if error.code == "context_length_exceeded" else _Recovery.GIVE_UP

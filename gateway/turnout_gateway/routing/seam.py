@@ -1,12 +1,14 @@
-"""All that an algorithm can do: call a backend, and choose what the client sees."""
+"""All that an algorithm can do: call a backend, choose what the client sees, or hand the request on."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Flag, auto
 from typing import Protocol
 
 from turnout_api.config import Backend
 from turnout_gateway.conversation.caller import Caller
-from turnout_gateway.conversation.record import Attempt, Purpose, Record
+from turnout_gateway.conversation.decisions import RouteDecision
+from turnout_gateway.conversation.record import Purpose, Record
 from turnout_gateway.conversation.reply import Reply, ReplyPart
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.sessions.ledger import Session
@@ -16,27 +18,28 @@ class Hold(Flag):
     """What to keep from the client while a pass runs. With any hold, the end waits for `release`."""
 
     NOTHING = 0
-    """The pass is the answer. Once the client has content, the request is emptied to free its memory."""
-    OPENING = auto()
+    """The pass is the answer. Its first content frees the request's body, so do not read that again."""
+    TEXT = auto()
     """Text and reasoning, until the first tool call starts."""
     CALLS = auto()
     """Everything from the first tool call on, because a client runs any call that it has seen."""
     WHOLE = auto()
-    LOOSELY = auto()
+    """Everything."""
+    MAY_SPILL = auto()
     """With another hold: a turn too big to keep goes to the client, rather than being an error."""
 
 
 class Pass(Protocol):
-    """One finished turn of a model, some of it perhaps still held. Not releasing it discards that."""
+    """One finished turn of a model, some of it perhaps still held. What is never released is never sent."""
 
     reply: Reply
-    call: Attempt
+    backend: Backend
     spilled: bool
-    """It was held loosely and grew too big. All that is left to do is to release it."""
+    """It outgrew its hold and has gone to the client. All that is left to do is to release it."""
 
     @property
     def shown(self) -> Sequence[ReplyPart]:
-        """The parts that the client has already been sent."""
+        """The parts of a held pass that the client has already been sent."""
 
     async def release(self) -> None:
         """Send what was held, and end the reply."""
@@ -44,14 +47,18 @@ class Pass(Protocol):
     async def release_as(self, reply: Reply) -> None:
         """Send `reply` in place of what was held, and end with it."""
 
+    def withhold(self, purpose: Purpose) -> None:
+        """Bill this pass under `purpose`, since another will be the answer."""
+
 
 class Exchange(Protocol):
-    """One client request, from its arrival to the end of its reply."""
+    """One client request, as an algorithm sees it."""
 
     request: Request
     caller: Caller
     session: Session
     record: Record
+    """For adding decisions, fallbacks and consults."""
 
     async def generate(self, backend: Backend, request: Request, hold: Hold = Hold.NOTHING) -> Pass:
         """Run a pass towards the client, with retries. Several passes reach it as one reply."""
@@ -60,11 +67,11 @@ class Exchange(Protocol):
         """Make a call that the client never sees. Any failure, the timeout included, is an UpstreamError."""
 
     def is_resting(self, backend: Backend) -> bool:
-        """It has kept failing and should be passed over for now, if there is another."""
+        """Whether `backend` has kept failing, and should be passed over for now if there is another."""
 
 
 class Router(Protocol):
-    """One route's algorithm, built from its `Route` at each reload."""
+    """The algorithm of a route that serves requests itself. It is built from its `Route` at each reload."""
 
     stateful: bool
     """It uses `Exchange.session`, so its requests must reach the pod that owns the session."""
@@ -72,3 +79,11 @@ class Router(Protocol):
     """The backends whose replies may reach the client."""
 
     async def serve(self, exchange: Exchange) -> None: ...
+
+
+class Delegator(ABC):
+    """The algorithm of a route that hands each whole request to another route."""
+
+    @abstractmethod
+    def choose(self, request: Request, caller: Caller) -> RouteDecision:
+        """Pick the route. Use no state: a request that is forwarded is chosen for again, on the other pod."""

@@ -10,8 +10,6 @@ from typing import Self
 from aiohttp import web
 
 from turnout_api.config import GatewayConfig
-from turnout_gateway.exchange.lifecycle import Turns
-from turnout_gateway.peers.forward import Forwarder
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Discover, Link, address, by_dns
 from turnout_gateway.server.admin_api import admin_app
@@ -47,7 +45,6 @@ class Gateway:
         self.link = Link(settings)
         self._discover = discover or (by_dns(settings) if settings.peers else None)
         self.handover = Handover(self.link, state.ledger, state.telemetry)
-        self._turns = Turns(state, self.handover, Forwarder(self.link, settings, state.telemetry))
         self._runners: list[web.AppRunner] = []
         self._chores: list[asyncio.Task[None]] = []
 
@@ -57,12 +54,12 @@ class Gateway:
     async def __aenter__(self) -> Self:
         state, settings, host = self.state, self.state.settings, self.state.settings.host
         try:
-            port = await self._listen(ClientApi(state, self._turns, self.link).app, host, settings.port)
+            port = await self._listen(ClientApi(state, self.link, self.handover).app, host, settings.port)
             self.url = f"http://{address(host, port)}"
             if self._discover is not None:
                 if not settings.peer_token:
                     raise ValueError("TURNOUT_PEER_TOKEN must be set together with TURNOUT_PEERS.")
-                peer_app = PeerApi(state, self._turns, self.link, self.handover).app
+                peer_app = PeerApi(state, self.link, self.handover).app
                 port = await self._listen(peer_app, settings.peer_host, settings.peer_port)
                 self.link.membership.address = address(settings.peer_host, port)
                 await self.find_peers()
@@ -82,7 +79,7 @@ class Gateway:
             await runner.cleanup()
         with suppress(TimeoutError):
             async with asyncio.timeout(_SHUTDOWN_SECONDS):
-                await self.handover.settle()
+                await self.handover.wait_for_transfers()
         await self.link.say_goodbye()
         await self.link.session.close()
         await self.state.upstream.close()
@@ -112,10 +109,10 @@ class Gateway:
         give_up = time.monotonic() + _SUCCESSOR_SECONDS
         self.link.membership.drain()
         await self.link.greet()
-        await self.handover.pass_all_on(afresh=True)
+        await self.handover.push_all(afresh=True)
         while True:
             await self._quiet()
-            done = await self.handover.pass_all_on() or time.monotonic() > give_up
+            done = await self.handover.push_all() or time.monotonic() > give_up
             if done and not self.state.admission.requests:
                 return
 

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from aiohttp import web
 from msgspec import msgpack
 
-from turnout_gateway.exchange.lifecycle import Turns
+from turnout_gateway.exchange.lifecycle import run_request
+from turnout_gateway.exchange.turns import TurnHandler
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Link
 from turnout_gateway.peers.protocol import CLIENT, MODEL, PREFIX, TOKEN, Greeting, Parcel, read
@@ -22,8 +23,9 @@ _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class PeerApi:
-    def __init__(self, state: State, turns: Turns, link: Link, handover: Handover) -> None:
-        self._state, self._turns, self._link, self._handover = state, turns, link, handover
+    def __init__(self, state: State, link: Link, handover: Handover) -> None:
+        self._state, self._link, self._handover = state, link, handover
+        self._turns = TurnHandler(state, handover, forwarder=None)
         self.app = app = web.Application(client_max_size=state.settings.ledger_bytes)
         for wire in WIRES.values():
             handler = partial(self._guarded, partial(self._turn, wire))
@@ -41,11 +43,11 @@ class PeerApi:
         return await handler(http)
 
     async def _accept(self, http: web.Request) -> None:
-        """The sender can still go elsewhere, since it has not sent the body."""
+        """Answer `Expect: 100-continue`. A sender that is refused here can still go elsewhere."""
         self._check_token(http)
         state = self._state
-        full = state.admission.requests >= state.settings.max_requests
-        if state.draining or full or unquote(http.headers.get(MODEL, "")) not in state.catalog.served:
+        known = unquote(http.headers.get(MODEL, "")) in state.catalog.config.routes
+        if state.draining or state.admission.is_full or not known:
             refusal = web.HTTPServiceUnavailable()
             refusal.force_close()
             raise refusal
@@ -54,9 +56,10 @@ class PeerApi:
         http.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     async def _turn(self, wire: Wire, http: web.Request) -> web.StreamResponse:
+        """Serve a forwarded turn. The pod that sent it has checked the client's key."""
         if not (client := unquote(http.headers.get(CLIENT, ""))):
             raise web.HTTPBadRequest
-        return await self._turns.serve(wire, http, client)
+        return await run_request(self._state, self._turns, wire, lambda _: client, http)
 
     async def _hello(self, http: web.Request) -> web.Response:
         return web.Response(body=msgpack.encode(self._link.welcome(await _body(Greeting, http))))
@@ -70,10 +73,10 @@ class PeerApi:
 
     async def _pull(self, http: web.Request) -> web.Response:
         key = (await http.read()).decode(errors="replace")
-        return web.Response(body=msgpack.encode(self._handover.hand_out(key)))
+        return web.Response(body=msgpack.encode(self._handover.answer_pull(key)))
 
     async def _push(self, http: web.Request) -> web.Response:
-        self._handover.take_push(await _body(Parcel, http))
+        self._handover.receive_push(await _body(Parcel, http))
         return web.Response()
 
     async def _stats(self, _: web.Request) -> web.Response:

@@ -5,8 +5,9 @@ import time
 
 from msgspec import Struct, field
 
+from turnout_gateway.conversation.decisions import Tier
 from turnout_gateway.conversation.parts import Part, Role
-from turnout_gateway.conversation.record import Tier, Trigger
+from turnout_gateway.conversation.record import Trigger
 
 
 class _Entry(Struct, frozen=True, kw_only=True, tag=True):

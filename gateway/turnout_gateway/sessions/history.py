@@ -30,7 +30,8 @@ class History:
             self.turns += 1
             turn = items[start:end]
             if end == len(items):
-                self._begun, self._before_begun = turn, self._chain
+                # Detached, because these are still needed after the request's body is released.
+                self._begun, self._before_begun = [item.detached() for item in turn], self._chain
             ids = turn[0].ids if len(turn) == 1 else [call_id for item in turn for call_id in item.ids]
             if mark := _mark(ids, () if ids else [part for item in turn for part in item.parts]):
                 self._chain = _link(self._chain, mark)
@@ -75,7 +76,7 @@ class History:
                 add_note(items, splice.note)
             if splice.messages:
                 items += [Item.of(message.role, *message.parts) for message in splice.messages]
-                items[-1].stands_for = source[end - 1]
+                items[-1].replaces = source[end - 1]
                 done = end
         return self._request.with_items(items + source[done:])
 

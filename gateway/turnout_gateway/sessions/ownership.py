@@ -26,7 +26,7 @@ _pod_number = lru_cache(maxsize=8192)(_number)
 
 @dataclass(slots=True)
 class _Peer:
-    greeted: bool = False
+    informed: bool = False
     draining: bool = False
     down_since: float | None = None
 
@@ -70,14 +70,14 @@ class Membership:
         if members == self.members:
             return
         for pod in (members ^ self.members) - {self.address}:
-            self._peers.setdefault(pod, _Peer()).greeted = False
+            self._peers.setdefault(pod, _Peer()).informed = False
         self.members = members
         self._changed()
 
     def drain(self) -> None:
         self.draining = True
         for peer in self._peers.values():
-            peer.greeted = False
+            peer.informed = False
         self._changed()
 
     def to_greet(self) -> list[str]:
@@ -88,12 +88,12 @@ class Membership:
             for pod, peer in self._peers.items()
             if pod in self.members or peer.down_since is None or peer.down_since > expired
         }
-        return [pod for pod, peer in self._peers.items() if not peer.greeted]
+        return [pod for pod, peer in self._peers.items() if not peer.informed]
 
-    def met(self, pod: str, *, draining: bool, told: bool) -> None:
+    def record_greeting(self, pod: str, *, draining: bool, informed: bool) -> None:
         """A greeting went one way or the other. `told`: the pod now knows whether this one drains."""
         if pod != self.address:
-            self._peers[pod] = _Peer(told, draining)
+            self._peers[pod] = _Peer(informed, draining)
             self._changed()
 
     def heard_of(self, pods: Iterable[str]) -> None:
@@ -106,7 +106,7 @@ class Membership:
         peer = self._peers.get(pod)
         if peer is None or peer.down_since is not None:
             return False
-        peer.down_since, peer.greeted = self._clock(), False
+        peer.down_since, peer.informed = self._clock(), False
         self._changed()
         return not peer.draining
 

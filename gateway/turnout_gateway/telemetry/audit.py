@@ -22,11 +22,15 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
     }
     for consult in record.consults:
         _write_consult(consult, who)
-    for call in record.calls:
-        if call.purpose == "discarded":
-            turn = {"advisor_discarded": True, "backend": call.backend.name, "model": call.backend.spec.model}
-            logs.write("advisor_discarded", who | turn | _token_fields(call.usage))
-    usages, stage = [call.usage for call in record.calls], record.stage
+    for attempt in record.attempts:
+        if attempt.purpose == "discarded":
+            turn = {
+                "advisor_discarded": True,
+                "backend": attempt.backend.name,
+                "model": attempt.backend.spec.model,
+            }
+            logs.write("advisor_discarded", who | turn | _token_fields(attempt.usage))
+    usages, decision = [attempt.usage for attempt in record.attempts], record.tier_decision
     tokens = labels.by_kind(usages[0] if usages else Usage())
     for usage in usages[1:]:
         for kind, n in labels.by_kind(usage).items():
@@ -38,9 +42,9 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
         "status": record.status,
         "error": record.error or None,
         "backend": record.backend.name if record.backend else None,
-        "tier": stage.tier if stage else None,
-        "decision": stage.source if stage else None,
-        "score": round(stage.score, 3) if stage else None,
+        "tier": decision.tier if decision else None,
+        "decision": decision.source if decision else None,
+        "score": round(decision.score, 3) if decision else None,
         "fallbacks": record.fallbacks,
         "tokens": tokens,
         "cost_usd": None if bill.unpriced_tokens else _usd(bill.spent),
@@ -49,16 +53,16 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
     }
     # One call that went well has nothing to add to the line.
     if len(usages) > 1 or record.status >= 400:
-        request["calls"] = [_call_fields(call, usd) for call, usd in bill.calls]
+        request["calls"] = [_attempt_fields(attempt, usd) for attempt, usd in bill.attempts]
     logs.write("request", request, "warning" if record.status >= 500 else "info")
 
 
-def _call_fields(call: Attempt, usd: float | None) -> dict[str, object]:
+def _attempt_fields(attempt: Attempt, usd: float | None) -> dict[str, object]:
     return {
-        "backend": call.backend.name,
-        "purpose": call.purpose,
-        "error": call.error or None,
-        "tokens": call.usage.prompt + call.usage.output,
+        "backend": attempt.backend.name,
+        "purpose": attempt.purpose,
+        "error": attempt.error or None,
+        "tokens": attempt.usage.prompt + attempt.usage.output,
         "cost_usd": _usd(usd),
     }
 

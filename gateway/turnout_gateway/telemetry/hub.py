@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Metric, Process
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from turnout_api.config import GatewayConfig
-from turnout_gateway.accounting.bill import bill_of
+from turnout_gateway.accounting.bill import Bill
 from turnout_gateway.conversation.record import Record
 from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry import audit, logs
@@ -78,9 +78,15 @@ class Telemetry:
         self._failures.inc()
         self._failing.set(1)
 
-    def finish(self, record: Record) -> None:
-        """Account for one client request, on the pod that served it."""
-        now, bill = time.monotonic(), bill_of(record)
+    def request_arrived(self) -> None:
+        self.in_flight += 1
+
+    def request_left(self) -> None:
+        self.in_flight -= 1
+
+    def finish(self, record: Record, bill: Bill) -> None:
+        """Report one client request, on the pod that served it."""
+        now = time.monotonic()
         audit.write(record, bill, now - record.started, self._pod)
         self._stats.count(record, bill)
         self._metrics.count(record, bill)

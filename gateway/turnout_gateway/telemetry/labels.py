@@ -3,15 +3,15 @@
 from typing import get_args
 
 from turnout_api.config import Backend, Route
-from turnout_gateway.conversation import errors, record
+from turnout_gateway.conversation import decisions, errors, record
 from turnout_gateway.conversation.reply import Usage
 
 KINDS = ("input", "cached", "cache_creation", "output")
 OUTCOMES = ("ok", "client_error", "rate_limited", "server_error", "cancelled")
 RESULTS = ("ok", "failed", "cancelled")
-SOURCES = ("override", "tests_passed", "dimensions", "capable_hold", "llm-classifier", "fall_open")
-CLASSIFIER_OUTCOMES = ("verdict", "reused", "abstained", "unparseable", "error", "timeout")
-TIERS: tuple[str, ...] = get_args(record.Tier)
+SOURCES: tuple[str, ...] = get_args(decisions.DecisionSource)
+CLASSIFIER_OUTCOMES: tuple[str, ...] = get_args(decisions.ClassifierOutcome)
+TIERS: tuple[str, ...] = get_args(decisions.Tier)
 VERDICTS: tuple[str, ...] = get_args(record.Verdict)
 REVIEW_TRIGGERS = tuple(trigger for trigger in get_args(record.Trigger) if trigger != "tool_call")
 FALLBACK_REASONS: tuple[str, ...] = get_args(record.FallbackReason)
@@ -40,7 +40,7 @@ def by_kind(usage: Usage) -> dict[str, int]:
 
 
 def provider_of(backend: Backend) -> str:
-    """OpenTelemetry names the API's flavour here, not the company that hosts it."""
+    """The value of `gen_ai.provider.name`, which names the API's flavour and not its host."""
     return "anthropic" if backend.format == "anthropic_messages" else "openai"
 
 

@@ -98,8 +98,8 @@ class Metrics(Families):
         if route not in self._routes:
             return
         self.requests[route, labels.outcome_of(record.status)].inc()
-        for call, usd in bill.calls:
-            self._count_call(route, call, usd)
+        for attempt, usd in bill.attempts:
+            self._count_attempt(route, attempt, usd)
         if bill.baseline is not None:
             self.baseline[route,].inc(bill.baseline)
             self.compared[route,].inc(bill.spent)
@@ -113,15 +113,17 @@ class Metrics(Families):
         if not record.stream or answer.first_token is None:
             return
         # Before a consult, the client is already reading the executor's first pass.
-        first = next((c.first_token for c in record.calls if c.purpose == "internal" and not c.error), None)
+        first = next(
+            (c.first_token for c in record.attempts if c.purpose == "internal" and not c.error), None
+        )
         self.first_token[model].observe((first or answer.first_token) - record.started)
         if answer.ended is not None and answer.usage.output > 1:
             self.per_token[model].observe((answer.ended - answer.first_token) / (answer.usage.output - 1))
 
-    def _count_call(self, route: str, call: Attempt, usd: float | None) -> None:
-        backend, usage = call.backend.name, call.usage
-        self.calls[route, backend, labels.result_of(call.error)].inc()
-        if call.purpose == "discarded":
+    def _count_attempt(self, route: str, attempt: Attempt, usd: float | None) -> None:
+        backend, usage = attempt.backend.name, attempt.usage
+        self.calls[route, backend, labels.result_of(attempt.error)].inc()
+        if attempt.purpose == "discarded":
             self.discarded_turns[route,].inc()
             for kind, tokens in labels.by_kind(usage).items():
                 self.discarded_tokens[route, kind].inc(tokens)
@@ -130,26 +132,26 @@ class Metrics(Families):
             return
         for kind, tokens in labels.by_kind(usage).items():
             if tokens:
-                self.tokens[route, backend, call.purpose, kind].inc(tokens)
+                self.tokens[route, backend, attempt.purpose, kind].inc(tokens)
         if usd is None:
             self.unpriced[route, backend].inc(prompt + usage.output)
         else:
-            self.cost[route, backend, call.purpose].inc(usd)
-        model = _gen_ai(route, call.backend)
+            self.cost[route, backend, attempt.purpose].inc(usd)
+        model = _gen_ai(route, attempt.backend)
         self.token_usage[*model, "input"].observe(prompt)
         self.token_usage[*model, "output"].observe(usage.output)
 
     def _count_routing(self, route: str, record: Record) -> None:
         for reason in record.fallbacks:
             self.fallbacks[route, reason].inc()
-        if stage := record.stage:
-            self.decisions[route, stage.tier, stage.source].inc()
-            self.score[route,].observe(stage.score)
-            if stage.switched:
+        if decision := record.tier_decision:
+            self.decisions[route, decision.tier, decision.source].inc()
+            self.score[route,].observe(decision.score)
+            if decision.switched:
                 self.switches[route,].inc()
-            if stage.classifier:
-                self.classifier[route, stage.classifier].inc()
-            if record.fallbacks and stage.tier == "capable":
+            if decision.classifier:
+                self.classifier[route, decision.classifier].inc()
+            if record.fallbacks and decision.tier == "capable":
                 self.fallbacks_to_capable[route,].inc()
         for consult in record.consults:
             result = labels.result_of(consult.failure)

@@ -28,8 +28,8 @@ class Stats:
         totals = self._totals
         totals["requests", "total"] += 1
         totals["requests", "by_outcome", labels.outcome_of(record.status)] += 1
-        for call, usd in bill.calls:
-            self._count_call(call, usd)
+        for attempt, usd in bill.attempts:
+            self._count_attempt(attempt, usd)
         totals["cost", "spent_usd"] += bill.spent
         totals["cost", "unpriced_tokens"] += bill.unpriced_tokens
         if bill.baseline is not None:
@@ -37,12 +37,12 @@ class Stats:
             totals["cost", "saved_usd"] += bill.baseline - bill.spent
         for reason in record.fallbacks:
             totals["fallbacks", reason] += 1
-        if stage := record.stage:
-            totals["stage", "decisions", stage.tier, "total"] += 1
-            totals["stage", "decisions", stage.tier, "by_source", stage.source] += 1
-            totals["stage", "switches"] += stage.switched
-            if stage.classifier:
-                totals["stage", "classifier", stage.classifier] += 1
+        if decision := record.tier_decision:
+            totals["stage", "decisions", decision.tier, "total"] += 1
+            totals["stage", "decisions", decision.tier, "by_source", decision.source] += 1
+            totals["stage", "switches"] += decision.switched
+            if decision.classifier:
+                totals["stage", "classifier", decision.classifier] += 1
         for consult in record.consults:
             section = "advisor_tool" if consult.trigger == "tool_call" else "advisor_gate"
             if consult.trigger == "tool_call":
@@ -53,11 +53,11 @@ class Stats:
                 totals[section, "reviews", consult.verdict, "total"] += 1
                 totals[section, "reviews", consult.verdict, "by_trigger", consult.trigger] += 1
 
-    def _count_call(self, call: Attempt, usd: float | None) -> None:
-        totals, name, tokens = self._totals, call.backend.name, labels.by_kind(call.usage)
+    def _count_attempt(self, attempt: Attempt, usd: float | None) -> None:
+        totals, name, tokens = self._totals, attempt.backend.name, labels.by_kind(attempt.usage)
         if name in self._shared_names:
-            name = f"{call.backend.namespace}/{name}"
-        path = ("backends", name, "by_purpose", call.purpose)
+            name = f"{attempt.backend.namespace}/{name}"
+        path = ("backends", name, "by_purpose", attempt.purpose)
         totals[*path, "calls"] += 1
         for kind, n in tokens.items():
             totals[*path, "tokens", kind] += n
@@ -65,7 +65,7 @@ class Stats:
             totals[*path, "unpriced_tokens"] += sum(tokens.values())
         else:
             totals[*path, "cost_usd"] += usd
-        if call.purpose == "discarded":
+        if attempt.purpose == "discarded":
             totals["advisor_gate", "discarded", "turns"] += 1
             for kind, n in tokens.items():
                 totals["advisor_gate", "discarded", "tokens", kind] += n

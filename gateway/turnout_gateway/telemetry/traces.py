@@ -40,15 +40,15 @@ class Traces:
         )
         if not request.is_recording():
             return
-        for call, usd in bill.calls:
+        for attempt, usd in bill.attempts:
             span = self._tracer.start_span(
-                f"chat {call.backend.spec.model}",
+                f"chat {attempt.backend.spec.model}",
                 trace.set_span_in_context(request),
                 trace.SpanKind.CLIENT,
-                start_time=nanoseconds(call.started),
+                start_time=nanoseconds(attempt.started),
             )
-            failed = labels.result_of(call.error) == "failed"
-            _end(span, _of_call(call, usd), failed, nanoseconds(call.ended or now))
+            failed = labels.result_of(attempt.error) == "failed"
+            _end(span, _of_attempt(attempt, usd), failed, nanoseconds(attempt.ended or now))
         _end(request, _of_request(record), record.status >= 500, nanoseconds(now))
 
     def close(self) -> None:
@@ -70,22 +70,22 @@ def _of_request(record: Record) -> _Attributes:
         "turnout.request_id": record.request_id,
         "turnout.client": record.client,
         "turnout.route": record.route.model_name if record.route else None,
-        "turnout.tier": record.stage.tier if record.stage else None,
-        "turnout.decision": record.stage.source if record.stage else None,
+        "turnout.tier": record.tier_decision.tier if record.tier_decision else None,
+        "turnout.decision": record.tier_decision.source if record.tier_decision else None,
     }
 
 
-def _of_call(call: Attempt, usd: float | None) -> _Attributes:
+def _of_attempt(attempt: Attempt, usd: float | None) -> _Attributes:
     return {
-        "error.type": call.error,
+        "error.type": attempt.error,
         "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": labels.provider_of(call.backend),
-        "gen_ai.request.model": call.backend.spec.model,
-        "gen_ai.usage.input_tokens": call.usage.prompt,
-        "gen_ai.usage.cache_read.input_tokens": call.usage.cached,
-        "gen_ai.usage.cache_creation.input_tokens": call.usage.cache_creation,
-        "gen_ai.usage.output_tokens": call.usage.output,
-        "turnout.backend": call.backend.name,
-        "turnout.purpose": call.purpose,
+        "gen_ai.provider.name": labels.provider_of(attempt.backend),
+        "gen_ai.request.model": attempt.backend.spec.model,
+        "gen_ai.usage.input_tokens": attempt.usage.prompt,
+        "gen_ai.usage.cache_read.input_tokens": attempt.usage.cached,
+        "gen_ai.usage.cache_creation.input_tokens": attempt.usage.cache_creation,
+        "gen_ai.usage.output_tokens": attempt.usage.output,
+        "turnout.backend": attempt.backend.name,
+        "turnout.purpose": attempt.purpose,
         "turnout.cost_usd": usd,
     }

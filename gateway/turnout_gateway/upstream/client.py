@@ -2,26 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
-from multidict import CIMultiDict, MultiMapping
+from multidict import MultiMapping
 from yarl import URL
 
-from turnout_api.config import Backend
 from turnout_api.duration import seconds
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.upstream import network
+from turnout_gateway.upstream.headers import headers_for
 from turnout_gateway.upstream.response import Response, timed_out
+from turnout_gateway.upstream.transports.registry import TRANSPORTS
+from turnout_gateway.upstream.transports.transport import ApiRequest, HttpRequest, Operation
+from turnout_gateway.wires.codec import Json
+from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.registry import WIRES
 
 _MAX_ERROR_BYTES = 256 * 1024
 _ERROR_SECONDS = 5
-_SMALL_BODY = 16 * 1024
 # aiohttp reads twice this far ahead of a slow client.
 _READ_AHEAD = 64 * 1024
 # vLLM, SGLang and llama.cpp close a connection after five idle seconds, failing a request on its way.
@@ -29,6 +31,12 @@ _REUSE_SECONDS = 4
 
 
 class Upstream:
+    """The pod's connections to model servers.
+
+    A request takes two steps, `prepare` and `send`, so that the caller can let go of the unencoded body
+    before the long wait.
+    """
+
     def __init__(self, ca_file: str = "", resolver: AbstractResolver | None = None) -> None:
         guarded = network.GuardedResolver(resolver or aiohttp.ThreadedResolver())
         self._session = aiohttp.ClientSession(
@@ -44,29 +52,38 @@ class Upstream:
                 "User-Agent": "turnout",
             },
         )
-        self._address = lru_cache(maxsize=4096)(_address)
+        self._url_and_proxy = lru_cache(maxsize=4096)(_url_and_proxy)
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def post(
-        self, backend: Backend, body: bytes, client_headers: MultiMapping[str], suffix: str = ""
-    ) -> Response:
-        """Returns once the server has answered 200. The caller closes the response."""
+    async def prepare(
+        self,
+        destination: Destination,
+        operation: Operation,
+        body: Json,
+        client_headers: MultiMapping[str],
+        *,
+        same_wire: bool,
+    ) -> HttpRequest:
+        """Have the endpoint's transport turn a wire's `body` into an HTTP request."""
+        backend, endpoint = destination.backend, destination.endpoint
+        wire = WIRES[backend.format]
+        request = ApiRequest(wire, operation, body, headers_for(backend, wire, client_headers, same_wire))
+        return await TRANSPORTS[endpoint.transport].prepare(endpoint, request)
+
+    async def send(self, destination: Destination, request: HttpRequest) -> Response:
+        """Send `request`, and return once the server has answered 200. The caller closes the response."""
+        backend = destination.backend
         timeouts = backend.spec.timeouts
-        url, proxy = self._address(backend.base_url + WIRES[backend.format].path + suffix)
-        headers = _headers(backend, client_headers)
-        headers["Content-Length"] = str(len(body))
-        data = body if len(body) <= _SMALL_BODY else _once([body])
-        del body
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + seconds(timeouts.first_byte)
+        url, proxy = self._url_and_proxy(request.url)
+        deadline = asyncio.get_running_loop().time() + seconds(timeouts.first_byte)
         try:
             async with asyncio.timeout_at(deadline):
                 raw = await self._session.post(
                     url,
-                    data=data,
-                    headers=headers,
+                    data=request.body,
+                    headers=request.headers,
                     proxy=proxy,
                     allow_redirects=False,
                     timeout=_connect_timeout(timeouts.connect),
@@ -76,42 +93,24 @@ class Upstream:
             raise UpstreamError("transport", message) from None
         except TimeoutError:
             raise timed_out(backend, "firstByte") from None
-        response = Response(raw, backend, deadline)
+        response = Response(raw, backend, TRANSPORTS[destination.endpoint.transport], deadline)
         if raw.status == 200:
             return response
-        try:
-            with response:
-                async with asyncio.timeout(_ERROR_SECONDS):
-                    said = await response.read_all(_MAX_ERROR_BYTES)
-        except (UpstreamError, TimeoutError):
-            said = b""
-        raise upstream_error(
-            backend.format, said, raw.status, _retry_after(raw.headers.get("Retry-After", ""))
-        )
+        retry_after = _retry_after(raw.headers.get("Retry-After", ""))
+        raise upstream_error(backend.format, await _error_body(response), raw.status, retry_after)
 
 
-async def _once(holder: list[bytes]) -> AsyncIterator[bytes]:
-    """aiohttp keeps a plain body until the reply ends, which for a stream is minutes."""
-    yield holder.pop()
+async def _error_body(response: Response) -> bytes:
+    """The body of an error reply, or nothing if it is too slow or too large."""
+    try:
+        with response:
+            async with asyncio.timeout(_ERROR_SECONDS):
+                return await response.read_all(_MAX_ERROR_BYTES)
+    except (UpstreamError, TimeoutError):
+        return b""
 
 
-def _headers(backend: Backend, client: MultiMapping[str]) -> CIMultiDict[str]:
-    headers: CIMultiDict[str] = CIMultiDict()
-    for name, default in (*WIRES[backend.format].headers.items(), ("traceparent", None)):
-        value = ",".join(client.getall(name, ())) or default
-        if value and value.isascii() and value.isprintable():
-            headers[name] = value
-    for name, value in backend.spec.extra_headers.items():
-        # Betas add up: dropping the client's would orphan the body fields that go with them.
-        adds = name.lower() == "anthropic-beta" and name in headers
-        headers[name] = f"{headers[name]},{value}" if adds else value
-    if key := backend.api_key:
-        bearer = backend.auth_scheme == "bearer"
-        headers["Authorization" if bearer else backend.auth_scheme] = f"Bearer {key}" if bearer else key
-    return headers
-
-
-def _address(text: str) -> tuple[URL, str | None]:
+def _url_and_proxy(text: str) -> tuple[URL, str | None]:
     url = URL(text)
     return url, network.proxy_for(url)
 
@@ -122,6 +121,7 @@ def _connect_timeout(duration: str) -> aiohttp.ClientTimeout:
 
 
 def _retry_after(header: str) -> float | None:
+    """The seconds to wait, from a header that gives either those or a date."""
     try:
         date = parsedate_tz(header)
         wait = max(mktime_tz(date) - time.time(), 0) if date else float(header)

@@ -2,19 +2,20 @@
 
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.upstream.response import Response
-from turnout_gateway.wires import sse
 from turnout_gateway.wires.reading import Piece, ReplyReader
 
 
-class Pieces:
+class PieceStream:
+    """Joins a response's bytes, its transport's framing and its wire's reader."""
+
     def __init__(self, response: Response, reader: ReplyReader, max_event: int, max_stream: int) -> None:
         self._response, self._reader = response, reader
-        self._splitter = sse.Splitter(max_event)
+        self._framing = response.transport.framing(max_event)
         self._max_event, self._max_stream = max_event, max_stream
         self._size = 0
 
     async def next(self) -> list[Piece]:
-        """Those that have arrived. Call it until the reader has its `reply`."""
+        """Wait for more of the reply, and return its pieces. Call it until the reader has its `reply`."""
         response, reader = self._response, self._reader
         if not response.is_stream:
             return [reader.read_body(await response.read_all(self._max_event))]
@@ -28,11 +29,11 @@ class Pieces:
         if self._size > self._max_stream:
             raise UpstreamError("invalid_response", f"The model's stream is over {self._max_stream} bytes.")
         pieces = []
-        for frame in reader.separated(self._splitter.feed(chunk) if chunk else self._splitter.rest()):
+        for frame in reader.separated(self._framing.feed(chunk) if chunk else self._framing.rest()):
             piece = reader.read_frame(frame)
             if piece.data or piece.events:  # Or a held turn would keep every ping and comment.
                 pieces.append(piece)
             if reader.reply is not None:
-                response.complete = True
+                response.mark_complete()
                 return pieces
         return pieces if chunk else [*pieces, reader.read_end()]

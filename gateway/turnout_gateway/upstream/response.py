@@ -9,6 +9,7 @@ from aiohttp.http import HttpProcessingError
 from turnout_api.config import Backend
 from turnout_api.duration import seconds
 from turnout_gateway.conversation.errors import UpstreamError
+from turnout_gateway.upstream.transports.transport import Transport
 
 _LINGER_SECONDS = 1
 _WATCH_SECONDS = 2
@@ -23,19 +24,23 @@ def timed_out(backend: Backend, which: str) -> UpstreamError:
 
 
 class Response:
-    """One timer watches the whole body: a timeout around each read would add a quarter to a stream's cost."""
+    """The body of one HTTP response. Use it as a context manager, which frees the connection.
 
-    def __init__(self, raw: aiohttp.ClientResponse, backend: Backend, first_byte_by: float) -> None:
-        self._raw, self._backend = raw, backend
+    One timer watches the whole body: a timeout around each read would add a quarter to a stream's cost.
+    """
+
+    def __init__(
+        self, raw: aiohttp.ClientResponse, backend: Backend, transport: Transport, first_byte_by: float
+    ) -> None:
+        self._raw, self._backend, self.transport = raw, backend, transport
         self._loop = asyncio.get_running_loop()
         self._idle = seconds(backend.spec.timeouts.idle)
         self._first_byte_by: float | None = first_byte_by
         self._waiting_since: float | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._quick_reads = 0
-        self.is_stream = raw.content_type == "text/event-stream"
-        self.complete = False
-        """Set by the reader once it has the whole reply."""
+        self.is_stream = raw.content_type == transport.stream_type
+        self._complete = False
         if not raw.content.is_eof():
             self._watch_by(first_byte_by)
 
@@ -47,14 +52,18 @@ class Response:
             self._timer.cancel()
         if self._raw.content.is_eof():
             self._raw.release()
-        elif self.complete:
+        elif self._complete:
             # The end of the HTTP body is usually just behind, and frees the connection for reuse.
             self._loop.call_later(_LINGER_SECONDS, self._raw.close)
         else:
             self._raw.close()
 
+    def mark_complete(self) -> None:
+        """Note that the whole reply has been read, even if the HTTP body has not ended yet."""
+        self._complete = True
+
     async def read(self) -> bytes:
-        """Whatever has arrived. Empty at the end."""
+        """Wait for more of the body, and return all that has arrived. Empty at the end."""
         if self._quick_reads > _QUICK_READS_BEFORE_PACING and self.is_stream:
             await self._let_events_gather()
         self._waiting_since = since = self._loop.time()
@@ -77,7 +86,7 @@ class Response:
         return b"".join(chunks)
 
     async def _let_events_gather(self) -> None:
-        """Waking for an event costs more than relaying it, so all quick streams are read on one tick."""
+        """Stop reading until the next tick, which all fast streams share. Waking costs more than relaying."""
         transport = self._raw.connection and self._raw.connection.transport
         if transport is None:
             return

@@ -1,66 +1,76 @@
-"""The backend that a request is being written for."""
+"""Where a request is being written for: a backend, one of its endpoints, and what that accepts."""
 
 import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from hashlib import blake2b
 from urllib.parse import urlsplit
 
-from turnout_api.config import Backend
+from turnout_api.config import Backend, Endpoint
 from turnout_api.model_backend import Compat
 from turnout_gateway.conversation.errors import BadRequest
 from turnout_gateway.conversation.options import EFFORTS
 from turnout_gateway.conversation.parts import Reasoning
 from turnout_gateway.conversation.request import Request
 
-_ERA = "-"
+# Separates an issuer from the suffix that it gets each time its server refuses its own earlier reasoning.
+_RESTART = "-"
 
 
 @dataclass(frozen=True, slots=True)
 class Destination:
     backend: Backend
+    endpoint: Endpoint
     compat: Compat
     issuer: str
+    """Identifies the provider account that signs this endpoint's reasoning. Only it accepts that back."""
     tags: bool
-    """Its reasoning may meet another issuer on a later turn, so it is tagged on the way to the client."""
+    """Reasoning is marked with `issuer` on its way to the client, as a later turn may go elsewhere."""
     replays_reasoning: bool = True
+    """False leaves all earlier reasoning out of the request."""
 
     @classmethod
-    def of(cls, backend: Backend, client_format: str, route: Iterable[Backend]) -> "Destination":
-        """`route` holds every backend that may answer in this conversation."""
-        issuer = _issuer_of(backend)
-        tags = backend.format != client_format or any(_issuer_of(other) != issuer for other in route)
-        return cls(backend, backend.spec.compat, issuer, tags)
+    def all_of(
+        cls, backend: Backend, client_format: str, answering: Iterable[Backend]
+    ) -> list["Destination"]:
+        """One for each endpoint of `backend`. `answering` holds every backend that may answer this client."""
+        issuers = {_issuer(other, endpoint) for other in answering for endpoint in other.endpoints}
+        destinations = []
+        for endpoint in backend.endpoints:
+            issuer = _issuer(backend, endpoint)
+            tags = backend.format != client_format or not issuers <= {issuer}
+            destinations.append(cls(backend, endpoint, backend.spec.compat, issuer, tags))
+        return destinations
 
-    def without_reasoning(self) -> "Destination":
-        """For the retry after the backend refused its own reasoning.
+    def restarted(self) -> "Destination":
+        """A copy that sends no earlier reasoning, for the retry after the server refused its own.
 
-        The client will resend that reasoning for good. So what comes next is tagged as a new era of
-        the issuer, and `resumed` keeps to the newest era, or every later turn would be refused too.
+        The client will resend the refused reasoning on every later turn. So the issuer gets a new suffix,
+        which tells new reasoning from old, and `continued` sends back only the new.
         """
-        issuer = f"{self.issuer.partition(_ERA)[0]}{_ERA}{secrets.token_hex(3)}"
+        issuer = f"{self.issuer.partition(_RESTART)[0]}{_RESTART}{secrets.token_hex(3)}"
         return replace(self, issuer=issuer, tags=True, replays_reasoning=False)
 
-    def resumed(self, request: Request) -> "Destination":
-        """In the era of the backend's newest reasoning in `request`."""
+    def continued(self, request: Request) -> "Destination":
+        """This destination with the issuer suffix of its newest reasoning in `request`, if that has one."""
         parts = (part for item in reversed(request.items) if not item.portable for part in item.parts)
         with suppress(BadRequest):  # What we cannot read may still suit a backend of the same wire.
             for part in parts:
                 if type(part) is Reasoning:
                     if self.accepts(part):
                         break
-                    if part.issuer.startswith(self.issuer + _ERA):
+                    if part.issuer.startswith(self.issuer + _RESTART):
                         return replace(self, issuer=part.issuer, tags=True)
         return self
 
     def accepts(self, reasoning: Reasoning) -> bool:
+        """Whether this earlier reasoning can be sent here."""
         if not self.replays_reasoning:
             return False
         if reasoning.issuer:
             return reasoning.issuer == self.issuer
-        return reasoning.format == self.backend.format and _ERA not in self.issuer
+        return reasoning.format == self.backend.format and _RESTART not in self.issuer
 
     def output_limit(self, asked: int | None) -> int | None:
         cap = self.backend.spec.max_output_tokens
@@ -77,10 +87,7 @@ class Destination:
         return min(accepted, key=lambda effort: (abs(rank(effort) - rank(asked)), rank(effort)))
 
 
-def _issuer_of(backend: Backend) -> str:
-    return _issuer(backend.format, backend.base_url, backend.api_key)
-
-
-@lru_cache(maxsize=4096)
-def _issuer(format: str, url: str, key: str | None) -> str:
-    return blake2b(f"{format} {urlsplit(url).netloc} {key}".encode(), digest_size=5).hexdigest()
+def _issuer(backend: Backend, endpoint: Endpoint) -> str:
+    """A digest of the format, host and key. Clients keep it in their histories, so it must never change."""
+    account = f"{backend.format} {urlsplit(endpoint.base_url).netloc} {endpoint.api_key}"
+    return blake2b(account.encode(), digest_size=5).hexdigest()

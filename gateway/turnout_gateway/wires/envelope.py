@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from msgspec import Raw, defstruct
 from msgspec.json import Decoder
 
+from turnout_gateway.conversation.body import BodyStore
 from turnout_gateway.conversation.errors import BadRequest
 from turnout_gateway.conversation.items import Item
 from turnout_gateway.conversation.options import Options
-from turnout_gateway.conversation.request import Lazy, Request
+from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import (
     FIELDS,
     NULL,
@@ -99,9 +100,8 @@ def request_of(
 ) -> Request:
     if not (model := field(fields, "model", TEXT)):
         raise BadRequest("`model` is required. GET /v1/models lists the names.")
-    return Request(
-        items, Lazy(read_options), format, model, bool(field(fields, "stream", FLAG)), fields, body
-    )
+    stream = bool(field(fields, "stream", FLAG))
+    return Request(BodyStore(body, fields, items, read_options), format, model, stream)
 
 
 def is_long_text(raw: Raw) -> bool:

@@ -59,6 +59,16 @@ def mark_last(blocks: Iterable[Any], marker: Any) -> None:
             return
 
 
+def override_tool_choice(body: Json, request: Request) -> None:
+    """Apply `request.tool_choice`: rename the tool that the client forced, or let the model choose."""
+    if (choice := request.tool_choice) is None:
+        return
+    if choice.mode == "named":
+        body["tool_choice"] = opened(body["tool_choice"]) | {"name": choice.name}
+    else:
+        body.pop("tool_choice", None)
+
+
 def limit_output(body: Json, request: Request, destination: Destination, name: str) -> None:
     if destination.backend.spec.max_output_tokens is not None and name in body:
         body[name] = destination.output_limit(field(request.fields, name, COUNT))

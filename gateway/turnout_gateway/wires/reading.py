@@ -51,7 +51,7 @@ class Piece(Struct, gc=False):
 
 
 @dataclass(slots=True)
-class Context:
+class ReplyContext:
     """The little that a reader must know of the request, which may be gone by then."""
 
     destination: Destination
@@ -88,7 +88,7 @@ class _Slot:
 class ReplyReader(ABC):
     """Turns one reply into events, and mends its bytes for a client of the same wire."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReplyContext) -> None:
         self.context = context
         self.usage = Usage()
         self.reply: Reply | None = None
@@ -147,7 +147,7 @@ class ReplyReader(ABC):
     def _open(self, reply_id: str | None = None, model: str | None = None) -> None:
         if self._opened is None:
             self._opened = Opened(
-                reply_id or "", model or self.context.destination.backend.spec.model, self.usage
+                reply_id or "", model or self.context.destination.endpoint.model, self.usage
             )
             self._events.append(self._opened)
 

@@ -191,7 +191,7 @@ class _HistoryTranslator:
                 return Text(f"The tool {self._names.outward(part.namespace, part.name)} is now available.")
             case Opaque():
                 if part.essential:
-                    raise Untranslatable(part.field, self._target.backend.name)
+                    raise Untranslatable(part.label, self._target.backend.name)
                 return part if part.json and part.format == self._target.backend.format else None
 
     def _readable(self, content: Sequence[Content]) -> tuple[Content, ...]:

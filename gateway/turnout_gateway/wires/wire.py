@@ -10,7 +10,7 @@ from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import Json, encode
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
-from turnout_gateway.wires.reading import Context, ReplyReader
+from turnout_gateway.wires.reading import ReplyContext, ReplyReader
 from turnout_gateway.wires.translate import Translation, translate
 from turnout_gateway.wires.writing import StreamWriter
 
@@ -25,6 +25,8 @@ class Wire:
     overflow_wording: bytes
     """What its clients look for in an error before they compact."""
     overloaded_status: int = 503
+    binds_reasoning_to_tools: bool = False
+    """Its servers refuse earlier reasoning unless the tools that it was made with are still offered."""
     read_request: Callable[[bytes], Request]
     wants_usage: Callable[[Request], bool] = lambda request: True
     uses_cache: Callable[[Request, Backend], bool] = lambda request, backend: True
@@ -32,23 +34,48 @@ class Wire:
     id_rule: Callable[[Destination], Callable[[str], str]]
     patch_request: Callable[[Request, Destination], Json]
     build_request: Callable[[Translation, Destination, bool], Json]
-    reader: Callable[[Context], ReplyReader]
+    reader: Callable[[ReplyContext], ReplyReader]
     writer: Callable[[str, bool], StreamWriter]
     write_reply: Callable[[Reply], Json]
     write_error: Callable[[TurnoutError], Json]
 
-    def write_request(self, request: Request, destination: Destination) -> tuple[bytes, ToolNames]:
-        """A request of this wire keeps its bytes wherever it can. Any other is translated."""
+    def without_stale_reasoning(self, request: Request) -> Request:
+        """Remove the reasoning that a server of this wire would refuse because the tools are gone."""
+        if request.tools_withdrawn and self.binds_reasoning_to_tools:
+            return request.with_items([item.without_reasoning() for item in request.items])
+        return request
+
+    def write_request(self, request: Request, destination: Destination) -> tuple[Json, ToolNames]:
+        """The body to send to `destination`, and the names that its tools have there.
+
+        A request of this wire keeps its bytes wherever it can. Any other is translated.
+        """
         if request.format == self.format:
             body, names = self.patch_request(request, destination), ToolNames()
         else:
             translation = translate(request, destination, self.id_rule(destination))
             body, names = self.build_request(translation, destination, request.stream), translation.names
-        spec = destination.backend.spec
-        body["model"] = spec.model
-        for name, value in spec.extra_body.items():
+        body["model"] = destination.endpoint.model
+        for name, value in destination.backend.spec.extra_body.items():
             body.setdefault(name, value)
-        return encode(body), names
+        return body, names
+
+    def reader_for(
+        self, request: Request, destination: Destination, names: ToolNames, *, holds_calls: bool
+    ) -> ReplyReader:
+        """Make the reader for the reply to `request`. It keeps nothing of the request's body."""
+        used_ids = [call_id for item in request.items if item.role == "assistant" for call_id in item.ids]
+        relayed = request.format == self.format and request.stream
+        context = ReplyContext(
+            destination,
+            names,
+            "\n".join(["", *used_ids, ""]),
+            wants_usage=not relayed or self.wants_usage(request),
+            preamble=request.preamble,
+            advisor_tool=request.advisor_tool.name if request.advisor_tool else "",
+            holds_calls=holds_calls,
+        )
+        return self.reader(context)
 
     def error_body(self, error: TurnoutError) -> bytes:
         """Clients recover by the provider's own wording, so it is kept where they can read it."""

@@ -63,6 +63,10 @@ class StreamWriter(ABC):
         self.id = opened.id or self.id
         self.write([opened])
 
+    def assume_opened(self) -> None:
+        """Note that the client got its opening from elsewhere, so that an error does not send another."""
+        self.opened = True
+
     def relay(self, frames: list[bytes]) -> bytes:
         """The provider's own frames, for the client."""
         return b"".join(frames)

@@ -5,10 +5,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from turnout_gateway.accounting.cache import CACHE_SECONDS
 from turnout_gateway.analysis.offline_route import OfflineRoute
 from turnout_gateway.analysis.replay.report import Report, RunReport, Totals
-from turnout_gateway.analysis.replay.simulate import CACHE_SECONDS
-from turnout_gateway.cli.terminal import TIER_COLOURS, counted, dollars, plain
+from turnout_gateway.analysis.text import TIER_COLOURS, counted, dollars, plain
 
 _MARKS = {"capable": "█", "efficient": "·"}
 _NAME_WIDTH = 24

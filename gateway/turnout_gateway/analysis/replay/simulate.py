@@ -6,18 +6,17 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from turnout_api.stage_route import StageRouteSpec
-from turnout_gateway.accounting.bill import cost
+from turnout_gateway.accounting.cache import PromptCaches
+from turnout_gateway.accounting.prices import cost
 from turnout_gateway.agents.calls import tool_families
 from turnout_gateway.analysis.offline_route import OfflineRoute
 from turnout_gateway.analysis.replay.runs import Run, Segment
 from turnout_gateway.analysis.saved import read_request
-from turnout_gateway.conversation.record import Tier
-from turnout_gateway.conversation.reply import Usage
+from turnout_gateway.conversation.decisions import Tier
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.routing.stage.cascade import Cascade, TierChoice
 from turnout_gateway.routing.stage.timeline import Timeline
 
-CACHE_SECONDS = 300
 TOO_LONG = "too long for the other tier"
 
 
@@ -54,14 +53,12 @@ class Replay:
         return [self._fitted(cascades[turn.segment].decide(turn.position), turn) for turn in self.turns]
 
     def cost(self, tiers: Sequence[Tier]) -> float | None:
-        """Each backend has its own cache, which holds the last prompt that it was sent."""
-        total, latest = 0.0, dict[tuple[int, str], Turn]()
+        """The cost of the run if its turns had gone to `tiers`. None if one of those has no price."""
+        total, caches = 0.0, PromptCaches()
         for turn, tier in zip(self.turns, tiers, strict=True):
             cache = (turn.segment, self._route.backend_name(tier))
-            before, latest[cache] = latest.get(cache), turn
-            cached = min(before.prompt, turn.prompt) if before and _is_warm(before, turn) else 0
             backend = self._route.backend(tier)
-            usage = Usage(cached=cached, cache_creation=turn.prompt - cached, output=turn.output)
+            usage = caches.send(cache, turn.prompt, turn.output, turn.time)
             if (usd := cost(backend.price if backend else None, usage)) is None:
                 return None
             total += usd
@@ -83,14 +80,10 @@ def switches(decisions: Sequence[TierChoice]) -> int:
     return sum(earlier.tier != later.tier for earlier, later in pairwise(decisions))
 
 
-def _is_warm(before: Turn, turn: Turn) -> bool:
-    return before.time is None or turn.time is None or turn.time - before.time <= CACHE_SECONDS
-
-
 def _turns(
     number: int, segment: Segment, request: Request, timeline: Timeline, pending: bool
 ) -> Iterator[Turn]:
-    sizes = (Request([item]).estimate_tokens() for item in request.items)
+    sizes = (Request.of([item]).estimate_tokens() for item in request.items)
     before = list(accumulate(sizes, initial=request.with_items([]).estimate_tokens()))
     spans = timeline.spans
     if pending and request.items[-1].role != "assistant":  # A saved request is itself a turn.

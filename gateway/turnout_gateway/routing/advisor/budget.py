@@ -16,13 +16,13 @@ _FAILURES_BEFORE_PAUSE = 3
 _PAUSE_SECONDS = 300
 
 
-class Budget:
+class ConsultBudget:
     def __init__(self, exchange: Exchange, history: History, settings: ToolCallSpec | ReviewGateSpec) -> None:
         self._session, self._reviews = exchange.session, isinstance(settings, ReviewGateSpec)
         self._limit = (
             settings.max_reviews if isinstance(settings, ReviewGateSpec) else settings.max_uses_per_session
         )
-        self._named = bool(exchange.caller.session_id)
+        self._has_session_id = bool(exchange.caller.session_id)
         self._in_history = [spend for splice in history.splices for spend in splice.spends]
         self.unrecorded: list[Spend] = []
         """This request's, if there is no session id. They belong with its reply."""
@@ -55,7 +55,7 @@ class Budget:
             self._session.reserved.remove(spend)
 
     def keep(self, spend: Spend) -> None:
-        if self._named:
+        if self._has_session_id:
             self._session.add(spend)
         else:
             self.unrecorded.append(spend)
@@ -78,6 +78,8 @@ class Budget:
     def _spends(self) -> list[Spend]:
         """Without a session id only this history counts, so that two runs of one prompt stay apart."""
         session = self._session
-        spends = session.spends + session.reserved if self._named else self._in_history + self.unrecorded
+        spends = (
+            session.spends + session.reserved if self._has_session_id else self._in_history + self.unrecorded
+        )
         # A route's strategy can change under a session, and advice must not use up its reviews.
         return [spend for spend in spends if (spend.trigger != "tool_call") == self._reviews]

@@ -1,12 +1,9 @@
-"""Picks an AdvisorRoute's strategy."""
+"""Serves an AdvisorRoute, by the strategy that it names."""
 
-from collections.abc import Sequence
-
-from turnout_api.advisor_route import AdvisorRouteSpec
-from turnout_api.config import Backend, Route
+from turnout_api.config import Route
 from turnout_gateway.conversation.errors import BadRequest
-from turnout_gateway.routing.advisor.advised_reply import Team
 from turnout_gateway.routing.advisor.gate import ReviewGate
+from turnout_gateway.routing.advisor.roles import Roles
 from turnout_gateway.routing.advisor.tool import AdvisorTool
 from turnout_gateway.routing.seam import Exchange
 
@@ -15,12 +12,9 @@ class AdvisorRouter:
     stateful = True
 
     def __init__(self, route: Route) -> None:
-        spec = route.spec
-        assert isinstance(spec, AdvisorRouteSpec)
-        executors = [role for role in (spec.executor, spec.fallback) if role]
-        self.answering: Sequence[Backend] = [route.backends[role.backend_ref.name] for role in executors]
-        team = Team(spec, self.answering, route.backends[spec.advisor.backend_ref.name])
-        self._strategy = AdvisorTool(team) if spec.strategy == "tool_call" else ReviewGate(team)
+        roles = Roles.of(route)
+        self.answering = roles.executors
+        self._strategy = AdvisorTool(roles) if roles.spec.strategy == "tool_call" else ReviewGate(roles)
 
     async def serve(self, exchange: Exchange) -> None:
         if exchange.request.options.replies > 1:

@@ -63,7 +63,7 @@ def transcript(request: Request, pending: Sequence[Part], max_chars: int, *, wit
 def plain_calls(parts: Iterable[Part]) -> list[Part]:
     """With calls to a provider's built-in tools, such as `shell_call`, spelled like any other call."""
     return [
-        ToolCall(part.call_id, part.field, part.json.decode())
+        ToolCall(part.call_id, part.label, part.json.decode())
         if isinstance(part, Opaque) and part.call_id
         else part
         for part in parts
@@ -80,8 +80,8 @@ def _turns(items: list[Item]) -> Iterator[_Turn]:
         theirs = [item for item in own if item.role == "user" and not item.is_note]
         yield _Turn(
             [line for speaker, part in said for line in _lines(speaker, part, names)],
-            advised=any(item.raw is None for item in theirs),
-            asked=any(item.raw is not None and person_text(item) for item in theirs),
+            advised=any(not item.from_client for item in theirs),
+            asked=any(item.from_client and person_text(item) for item in theirs),
         )
 
 
@@ -96,7 +96,7 @@ def _is_readable(item: Item) -> bool:
 def _speaker(item: Item) -> str:
     if item.role == "assistant":
         return "executor"
-    return "earlier review" if item.raw is None and not item.is_note else item.role
+    return "earlier review" if not item.from_client and not item.is_note else item.role
 
 
 def _lines(role: str, part: Part, names: dict[str, str]) -> Iterator[_Line]:

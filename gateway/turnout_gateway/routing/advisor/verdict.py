@@ -1,14 +1,15 @@
-"""Reads an advisor's reply."""
+"""Reads the verdict in an advisor's review."""
 
 import re
 
+from turnout_gateway.conversation.parts import without_think_block
 from turnout_gateway.conversation.record import Verdict
 
 _DECORATION = r"""[\s*_#>"'(\[`]*+"""
 _OPENING = re.compile(
     rf"{_DECORATION}(?:(?:final )?verdict[*_]*:{_DECORATION})?(approved?|redo)(?![^\W_])", re.IGNORECASE
 )
-_WAVERS = re.compile(rf"[*_`]*+(?:\?|\s*+(?:/|\||or\b){_DECORATION}(?:approve|redo))", re.IGNORECASE)
+_UNDECIDED = re.compile(rf"[*_`]*+(?:\?|\s*+(?:/|\||or\b){_DECORATION}(?:approve|redo))", re.IGNORECASE)
 # Either word also occurs in ordinary prose: "undo and redo both work", "fix that and I can approve".
 _SECOND_REDO = re.compile(
     r"(?P<denied>\b(?i:no|not|nothing|without)\b[A-Za-z ]{1,20}REDO\b)"
@@ -21,20 +22,14 @@ _SECOND_APPROVAL = re.compile(
 _BEFORE_PLAN = re.compile(r"""[*_`"')\]]*+[:,\u2013\u2014-]?(?:[*_:.,!\u2013\u2014-]*+(?:\s++|$))*+""")
 
 
-def visible(reply: str) -> str:
-    """Without the leading `<think>` block of a server that leaves reasoning in the text."""
-    reply = reply.strip()
-    return reply.partition("</think>")[2].strip() if reply.startswith("<think>") else reply
-
-
 def parse(reply: str) -> tuple[Verdict, str]:
     """The verdict and, for a REDO, the plan."""
-    reply = visible(reply)
+    reply = without_think_block(reply)
     opening = _OPENING.match(reply)
     if opening is None:
         return "unparseable", ""
     rest = reply[opening.end() :]
-    if _WAVERS.match(rest):
+    if _UNDECIDED.match(rest):
         return "unparseable", ""
     if opening[1].lower() != "redo":
         hedges = any(not mention["denied"] for mention in _SECOND_REDO.finditer(rest))

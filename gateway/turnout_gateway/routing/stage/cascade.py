@@ -1,24 +1,21 @@
 """The steps that choose a tier from the conversation alone. Each decides or abstains."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from turnout_api.stage_route import StageRouteSpec
-from turnout_gateway.conversation.record import Tier
+from turnout_gateway.conversation.decisions import DecisionSource, Tier
 from turnout_gateway.routing.stage.signals import Signals, read_signals
 from turnout_gateway.routing.stage.timeline import Timeline
-
-Source = Literal["override", "tests_passed", "dimensions", "capable_hold", "llm-classifier", "fall_open"]
 
 COMPACTION = "the history was just compacted"
 
 
 @dataclass(frozen=True, slots=True)
 class TierChoice:
-    """It holds nothing of the conversation."""
+    """The tier for one turn, the step that chose it, and why. It holds nothing of the conversation."""
 
     tier: Tier
-    source: Source
+    source: DecisionSource
     reason: str
     score: float
 
@@ -34,7 +31,7 @@ class Cascade:
         return self._signals[turns]
 
     def decide(self, turns: int) -> TierChoice:
-        """For the request that held the first `turns` turns. `fall_open` leaves it to any classifier."""
+        """Choose for the request that held the first `turns` turns. `fall_open` means no step decided."""
         score = self.signals(turns).dimensions.score
         if decision := self._by_evidence(turns):
             return decision
@@ -64,6 +61,7 @@ class Cascade:
         return None
 
     def _is_held(self, turns: int) -> bool:
+        """Whether a recent turn was escalated, and no tests have passed since."""
         for earlier in reversed(range(max(0, turns - self._spec.capable_hold_turns), turns)):
             if any(step.outcome.status == "passed" for step in self._timeline.steps(earlier)):
                 return False
@@ -73,6 +71,7 @@ class Cascade:
 
 
 def note_for(spec: StageRouteSpec, decision: TierChoice) -> str | None:
+    """The route's handoff note for a turn that was decided this way, if it has one."""
     notes = spec.handoff_notes
     if notes is None:
         return None

@@ -46,10 +46,10 @@ def build_request(translation: Translation, destination: Destination, stream: bo
 
 
 def _limit_field(destination: Destination) -> str:
-    backend = destination.backend
+    endpoint = destination.endpoint
     if destination.compat.max_tokens_field != "auto":
         return destination.compat.max_tokens_field
-    openai = _OPENAI_HOST.match(backend.base_url) or _OPENAI_REASONER.match(backend.spec.model)
+    openai = _OPENAI_HOST.match(endpoint.base_url) or _OPENAI_REASONER.match(endpoint.model)
     return "max_completion_tokens" if openai else "max_tokens"
 
 

@@ -26,6 +26,7 @@ def patch_request(request: Request, destination: Destination) -> Json:
         patching.put(body, "response_format", write_format(output))
     if request.advisor_tool is not None:
         body["tools"] = [*(field(request.fields, "tools", RAWS) or ()), write_tool(request.advisor_tool)]
+    patching.override_tool_choice(body, request)
     if request.stream:
         asked = field(request.fields, "stream_options", MAPPING) or {}
         body["stream_options"] = asked | {"include_usage": True}
@@ -50,7 +51,7 @@ def _messages(request: Request, destination: Destination) -> list[Any]:
             if item.is_note and messages and (last := opened(messages[-1]))["role"] == "user":
                 messages[-1] = {**last, "content": _joined(last.get("content"), made[0]["content"])}
             elif made:
-                patching.inherit_marker(item.stands_for, made[-1])
+                patching.inherit_marker(item.replaces, made[-1])
                 messages += made
         elif item.role == "system" and messages and not compat.later_system_messages:
             messages.append(opened(item.raw) | {"role": "user"})

@@ -17,7 +17,7 @@ from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, signed_details
 from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, attempt, encode, from_upstream
 from turnout_gateway.wires.failures import upstream_error
-from turnout_gateway.wires.reading import Context, Phase, ReplyReader, cut_short
+from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short
 
 _STOPS: dict[str, Stop] = {
     "length": "length",
@@ -101,7 +101,7 @@ _CHUNK = Decoder(_Chunk)
 
 
 class ChatReader(ReplyReader):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReplyContext) -> None:
         super().__init__(context)
         self._prose = ""
         """The key of the text or reasoning that is open."""

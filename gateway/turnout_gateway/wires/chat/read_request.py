@@ -190,7 +190,7 @@ def _content(part: _Part) -> Content:
         return Image(image.url, image.detail or "")
     if part.type == "file" and part.file:
         return openai.read_file(FORMAT, part.file.file_data, part.file.filename)
-    return Opaque(FORMAT, f"A content part of type '{part.type}'", essential=True)
+    return Opaque(FORMAT, f"A content part of type '{part.type}'", essential=True, kind=part.type)
 
 
 def _options(fields: Fields) -> Options:

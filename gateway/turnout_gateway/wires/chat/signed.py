@@ -48,9 +48,7 @@ def put_signed(message: Json, reasoning: Reasoning, destination: Destination) ->
 
 def with_waivers(messages: list[Any], destination: Destination) -> list[Any]:
     """Gemini 3 refuses a tool turn with no signature, as another tier's is."""
-    return (
-        list(map(_waived, messages)) if _NEEDS_SIGNATURES.match(destination.backend.spec.model) else messages
-    )
+    return list(map(_waived, messages)) if _NEEDS_SIGNATURES.match(destination.endpoint.model) else messages
 
 
 def _waived(entry: Any) -> Any:

@@ -51,6 +51,7 @@ def patch_request(request: Request, destination: Destination) -> Json:
         declared = zip(field(request.fields, "tools", RAWS) or (), request.options.tools, strict=True)
         kept = [raw for raw, tool in declared if not tool.is_provider_advisor]
         body["tools"] = [*kept, write_tool(request.advisor_tool)]
+    patching.override_tool_choice(body, request)
     patching.limit_output(body, request, destination, "max_tokens")
     patching.limit_sampling(body, destination)
     patching.limit_effort(body, request, destination, "output_config")
@@ -72,7 +73,7 @@ def _messages(request: Request, destination: Destination) -> list[Any]:
         joins = item.is_note
         if message is None:
             message = {"role": item.role, "content": write_blocks(item.parts, destination, legal_id)}
-            patching.inherit_marker(item.stands_for, message)
+            patching.inherit_marker(item.replaces, message)
         elif demote and item.role == "system":
             blocks = objects_in(blocks_of(opened(message).get("content")))
             texts = [block for block in blocks if block.get("type") == "text"]

@@ -12,7 +12,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, arguments_object, encode, from_upstream
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.messages import FORMAT
-from turnout_gateway.wires.reading import Context, Phase, ReplyReader
+from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader
 from turnout_gateway.wires.signatures import tagged
 
 _STOPS: dict[str | None, Stop] = {
@@ -82,7 +82,7 @@ _BLOCK = Decoder(_Block)
 
 
 class MessagesReader(ReplyReader):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReplyContext) -> None:
         super().__init__(context)
         self._stop: str | None = None
         self._blocks: dict[int, ReplyPart] = {}
@@ -178,7 +178,7 @@ class MessagesReader(ReplyReader):
                 extra = sse.named({"type": "content_block_delta", "index": index, "delta": delta})
         elif isinstance(part, Opaque) and (arguments := self._body(index)):
             block = OBJECT.decode(part.json) | {"input": arguments_object(arguments)}
-            part = Opaque(FORMAT, part.field, encode(block))
+            part = Opaque(FORMAT, part.label, encode(block))
         self._finish(index, part if isinstance(part, Reasoning | Opaque) else None)
         return extra
 

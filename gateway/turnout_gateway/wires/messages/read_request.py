@@ -204,7 +204,7 @@ def _content(block: _Block) -> list[Content]:
         return [Text(f"{block.title} ({block.source})"), *_contents(block.content)]
     source = block.source
     if block.type not in ("image", "document") or not isinstance(source, _Attachment):
-        return [Opaque(FORMAT, f"A content block of type '{block.type}'", essential=True)]
+        return [Opaque(FORMAT, f"A content block of type '{block.type}'", essential=True, kind=block.type)]
     if source.type in ("text", "content"):
         return [*_contents(block.title), *_contents(source.data or source.content)]
     url = f"data:{source.media_type};base64,{source.data}" if source.type == "base64" else source.url

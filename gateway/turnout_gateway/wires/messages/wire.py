@@ -26,6 +26,7 @@ MESSAGES = Wire(
     headers={"anthropic-version": "2023-06-01", "anthropic-beta": None},
     overflow_wording=OVERFLOW_WORDING.encode(),
     overloaded_status=529,
+    binds_reasoning_to_tools=True,
     read_request=read_request,
     uses_cache=_uses_cache,
     id_rule=id_rule,

@@ -33,6 +33,7 @@ def patch_request(request: Request, destination: Destination) -> Json:
         body["instructions"] = f"{request.preamble}\n\n{own}" if own else request.preamble
     if request.advisor_tool is not None:
         body["tools"] = [*(field(request.fields, "tools", RAWS) or ()), write_tool(request.advisor_tool)]
+    patching.override_tool_choice(body, request)
     patching.limit_output(body, request, destination, "max_output_tokens")
     patching.limit_sampling(body, destination)
     patching.limit_effort(body, request, destination, "reasoning")

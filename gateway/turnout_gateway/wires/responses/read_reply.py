@@ -9,7 +9,7 @@ from turnout_gateway.conversation.reply import ReplyPart, Stop
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode, from_upstream, objects_in
 from turnout_gateway.wires.failures import upstream_error
-from turnout_gateway.wires.reading import Context, ReplyReader
+from turnout_gateway.wires.reading import ReplyContext, ReplyReader
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.shapes import CALLS, Entry, read_call, read_contents, read_thought
 from turnout_gateway.wires.signatures import tagged
@@ -65,7 +65,7 @@ _ENTRY = Decoder(Entry)
 
 
 class ResponsesReader(ReplyReader):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ReplyContext) -> None:
         super().__init__(context)
         self._items: list[ReplyPart] = []
         self._places: dict[str | int | None, int] = {}

@@ -163,7 +163,7 @@ def _parts(raw: Raw) -> list[Part]:
         return [ToolCall(call_id, name, bytes(entry.action or entry.operation).decode())]
     if kind.removesuffix("_output") in _BUILT_IN_CALLS:
         return [_built_in_result(entry, call_id)]
-    return [Opaque(FORMAT, f"An input item of type '{kind}'", essential=kind not in _BY_PRODUCTS)]
+    return [Opaque(FORMAT, f"An input item of type '{kind}'", essential=kind not in _BY_PRODUCTS, kind=kind)]
 
 
 def _built_in_result(entry: Entry, call_id: str) -> ToolResult:

@@ -82,4 +82,4 @@ def _content(part: ContentPart) -> Content:
         return Image(part.image_url, part.detail or "")
     if part.type == "input_file":
         return openai.read_file(FORMAT, part.file_data or part.file_url, part.filename)
-    return Opaque(FORMAT, f"A content part of type '{part.type}'", essential=True)
+    return Opaque(FORMAT, f"A content part of type '{part.type}'", essential=True, kind=part.type)

@@ -1,0 +1,1 @@
+"""`turnout explain`: why one request goes to the tier that it does."""

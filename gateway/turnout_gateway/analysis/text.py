@@ -1,0 +1,19 @@
+"""Numbers and users' own text, written for people to read."""
+
+TIER_COLOURS = {"capable": "magenta", "efficient": "green"}
+
+
+def plain(text: object) -> str:
+    """`text` on one line, with every character that a terminal would obey escaped."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(str(text).split()))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, such as `1 run` or `2,000 runs`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "no price"
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.3f}"

@@ -1,0 +1,151 @@
+"""One call of a model: an attempt at an endpoint, repeated until one succeeds or the error is final."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from turnout_api.config import Backend, Endpoint
+from turnout_gateway.conversation.errors import BadRequest, UpstreamError
+from turnout_gateway.conversation.record import Attempt, Purpose
+from turnout_gateway.conversation.reply import Reply
+from turnout_gateway.conversation.request import Request
+from turnout_gateway.exchange.lifecycle import Admitted
+from turnout_gateway.exchange.services import Services
+from turnout_gateway.settings import Settings
+from turnout_gateway.upstream.pieces import PieceStream
+from turnout_gateway.upstream.response import Response
+from turnout_gateway.upstream.retries import choose_destination, retry_delay
+from turnout_gateway.upstream.transports.transport import HttpRequest
+from turnout_gateway.wires.destination import Destination
+from turnout_gateway.wires.failures import blames_reasoning
+from turnout_gateway.wires.reading import Piece, ReplyReader
+from turnout_gateway.wires.registry import WIRES
+
+T = TypeVar("T")
+
+
+class IncomingReply:
+    """The reply to one attempt, from the server's 200 on."""
+
+    def __init__(self, attempt: Attempt, response: Response, reader: ReplyReader, settings: Settings) -> None:
+        self.attempt, self.is_stream = attempt, response.is_stream
+        self._response, self._reader = response, reader
+        self._pieces = PieceStream(response, reader, settings.max_event_bytes, settings.max_stream_bytes)
+
+    async def read(self, take: Callable[[list[Piece], bool], Awaitable[None]] | None = None) -> Reply:
+        """Read to the end. `take` gets each batch of pieces, and whether it is the last."""
+        attempt, reader = self.attempt, self._reader
+        try:
+            with self._response:
+                while reader.reply is None:
+                    batch = await self._pieces.next()
+                    if attempt.first_token is None and reader.phase:
+                        attempt.first_token = time.monotonic()
+                    if take is not None:
+                        await take(batch, reader.reply is not None)
+                return reader.reply
+        finally:
+            attempt.usage = reader.usage
+
+
+class ModelCall:
+    """Sends one request to one backend. It records each attempt, and reports to the breaker."""
+
+    def __init__(
+        self,
+        services: Services,
+        admitted: Admitted,
+        backend: Backend,
+        request: Request,
+        purpose: Purpose,
+        *,
+        holds_calls: bool = False,
+    ) -> None:
+        self._services, self._admitted, self._backend, self._purpose = services, admitted, backend, purpose
+        self._wire, self._holds_calls = WIRES[backend.format], holds_calls
+        self._request = self._wire.without_stale_reasoning(request)
+        self._failed: list[Endpoint] = []
+        """The endpoint of each attempt that has used up a retry."""
+        self._restarted: dict[Endpoint, Destination] = {}
+        """The endpoints that refused their own earlier reasoning, and how to write for them from now on."""
+        self._latest: tuple[Attempt, Endpoint] | None = None
+
+    async def run(self, read: Callable[[IncomingReply], Awaitable[T]]) -> T:
+        """Make attempts until `read` gets through a reply, and return its result."""
+        services, attempts = self._services, self._admitted.record.attempts
+        while True:
+            destination, attempt = self._next_destination(), Attempt(self._backend, self._purpose)
+            self._latest = attempt, destination.endpoint
+            attempts.append(attempt)
+            try:
+                result = await read(await self._send(destination, attempt))
+            except UpstreamError as error:
+                attempt.error = error.reason
+                error.redact(destination.endpoint.api_key)
+                if self._may_pass_without_reasoning(error, destination):
+                    self._restarted[destination.endpoint] = destination.restarted()
+                    continue
+                delay = retry_delay(error, len(self._failed), self._backend, services.settings.retry_seconds)
+                if delay is None:
+                    services.breaker.failed(self._backend, destination.endpoint, self._purpose, error)
+                    raise
+            except BadRequest:
+                attempts.pop()  # It could not be written for this backend, so nothing was sent.
+                raise
+            except (asyncio.CancelledError, ConnectionError):
+                attempt.error = "" if self._admitted.responder.ended else "cancelled"
+                raise
+            else:
+                services.breaker.succeeded(self._backend, destination.endpoint, self._purpose)
+                return result
+            finally:
+                attempt.ended = time.monotonic()
+            self._failed.append(destination.endpoint)
+            await asyncio.sleep(delay)
+
+    async def run_within(self, seconds: float) -> Reply:
+        """Get the whole reply within `seconds`, retries included."""
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.run(IncomingReply.read)
+        except TimeoutError:
+            assert self._latest is not None
+            attempt, endpoint = self._latest
+            error = UpstreamError("timeout", f"Backend '{self._backend.name}' took too long.", status=504)
+            if attempt.error == "cancelled":
+                attempt.error = error.reason
+            self._services.breaker.failed(self._backend, endpoint, self._purpose, error)
+            raise error from None
+
+    def _next_destination(self) -> Destination:
+        destinations = self._admitted.route.destinations(self._backend, self._request.format)
+        chosen = choose_destination(destinations, self._failed)
+        if self._restarted and chosen.endpoint in self._restarted:
+            return self._restarted[chosen.endpoint]
+        return chosen.continued(self._request)
+
+    async def _send(self, destination: Destination, attempt: Attempt) -> IncomingReply:
+        http_request, reader = await self._prepare(destination)
+        self._admitted.memory.before_waiting()
+        response = await self._services.upstream.send(destination, http_request)
+        return IncomingReply(attempt, response, reader, self._services.settings)
+
+    async def _prepare(self, destination: Destination) -> tuple[HttpRequest, ReplyReader]:
+        """Write the request. This is a step of its own so that the unencoded body is gone before the wait."""
+        request, wire = self._request, self._wire
+        body, names = wire.write_request(request, destination)
+        http_request = await self._services.upstream.prepare(
+            destination,
+            "generate",
+            body,
+            self._admitted.http.headers,
+            same_wire=request.format == wire.format,
+        )
+        return http_request, wire.reader_for(request, destination, names, holds_calls=self._holds_calls)
+
+    def _may_pass_without_reasoning(self, error: UpstreamError, destination: Destination) -> bool:
+        """Whether the server refused earlier reasoning that the request can do without."""
+        if not destination.replays_reasoning or error.reason != "upstream_4xx" or error.partial:
+            return False
+        return blames_reasoning(error) and not all(item.portable for item in self._request.items)

@@ -1,0 +1,76 @@
+"""Joins the passes of one request into the bytes of one stream. No I/O."""
+
+from turnout_gateway.conversation.errors import TurnoutError
+from turnout_gateway.conversation.reply import Closed, Event, Opened, Reply, events_of
+from turnout_gateway.wires.reading import Piece
+from turnout_gateway.wires.writing import StreamWriter
+
+
+class JoinedStream:
+    """Gives the bytes to write for each part of a streamed reply.
+
+    The pass that opens the stream is relayed in the provider's own bytes, if those suit the client.
+    All else is written from events, which keeps one id and running indexes across passes.
+    """
+
+    def __init__(self, writer: StreamWriter) -> None:
+        self._writer = writer
+        self.has_pass = False
+        """A model server has answered 200, and has not failed since."""
+        self._verbatim = self._live = self._relaying = False
+        self._opening: list[Piece] = []
+        self._relayed: list[Event] = []
+        """What the client has been told in the provider's bytes, and the writer has yet to catch up with."""
+
+    def begin_pass(self, *, verbatim: bool, live: bool) -> None:
+        """Start on another pass. Its bytes suit the client if `verbatim`, and it is the last if `live`."""
+        self.has_pass, self._verbatim, self._live = True, verbatim, live
+        self._relaying, self._opening = False, []
+
+    def abandon_pass(self) -> None:
+        self.has_pass, self._opening = False, []
+
+    def offer_opening(self, pieces: list[Piece]) -> None:
+        """Keep the pass's opening event, to go with its first content or, before that, as a keep-alive."""
+        self._opening = pieces
+
+    def pieces(self, pieces: list[Piece]) -> bytes:
+        writer = self._writer
+        if self._opening:
+            pieces, self._opening = self._opening + pieces, []
+        if self._verbatim and not writer.opened and (opened := _opened_in(pieces)):
+            self._relaying = True
+            writer.adopt(opened)
+        if not self._relaying:
+            return self._write(_events(pieces))
+        if not self._live:
+            self._relayed += _events(pieces)
+        return writer.relay([piece.data for piece in pieces])
+
+    def reply(self, reply: Reply) -> bytes:
+        """End the stream with `reply`, in place of whatever the pass still holds."""
+        self._opening = []
+        opened, closed = Opened(reply.id, reply.model, reply.usage), Closed(reply.stop, reply.usage)
+        return self._write([opened, *events_of(reply.parts), closed])
+
+    def keep_alive(self) -> bytes:
+        if self._opening and not self._writer.opened:
+            return self.pieces([])
+        return self._writer.keep_alive()
+
+    def error(self, error: TurnoutError) -> bytes:
+        return self._writer.fail(error)
+
+    def _write(self, events: list[Event]) -> bytes:
+        if self._relayed:
+            self._writer.catch_up(self._relayed)
+            self._relayed = []
+        return self._writer.write(events)
+
+
+def _opened_in(pieces: list[Piece]) -> Opened | None:
+    return next((event for piece in pieces for event in piece.events if isinstance(event, Opened)), None)
+
+
+def _events(pieces: list[Piece]) -> list[Event]:
+    return [event for piece in pieces for event in piece.events]

@@ -1,0 +1,38 @@
+"""The headers that tell a client how its request went."""
+
+import math
+
+from turnout_gateway.conversation.errors import TurnoutError
+from turnout_gateway.conversation.record import Record
+
+STREAM_HEADERS = {
+    "Content-Type": "text/event-stream",
+    "Cache-Control": "no-cache",
+    "X-Accel-Buffering": "no",
+}
+# Codex gives up on a 429 that names no wait.
+_DEFAULT_RETRY_AFTER = 2
+
+
+def routing_headers(record: Record, pod: str, *, early: bool = False) -> dict[str, str]:
+    """Name the request, the pod, and what was chosen for it.
+
+    `early` headers go out before any backend has answered. They leave out what a fallback could change.
+    """
+    headers = {"x-request-id": record.request_id, "x-turnout-pod": pod}
+    may_change = early and record.route is not None and record.route.spec is not None
+    if record.backend is not None and not may_change:
+        headers["x-turnout-backend"] = record.backend.name
+    if decision := record.tier_decision:
+        headers["x-turnout-decision"] = decision.source
+        if not may_change:
+            headers["x-turnout-tier"] = decision.tier
+    return headers
+
+
+def retry_headers(error: TurnoutError) -> dict[str, str]:
+    """Say when to try again, for the errors that call for it."""
+    if error.retry_after is None and error.status != 429:
+        return {}
+    wait = _DEFAULT_RETRY_AFTER if error.retry_after is None else error.retry_after
+    return {"Retry-After": str(math.ceil(wait))}

@@ -1,0 +1,26 @@
+"""What all the requests on one pod share."""
+
+from turnout_api.config import GatewayConfig
+from turnout_gateway.exchange.catalog import Catalog
+from turnout_gateway.policy.admission import Admission
+from turnout_gateway.sessions.ledger import Ledger
+from turnout_gateway.settings import Settings
+from turnout_gateway.telemetry.hub import Telemetry
+from turnout_gateway.upstream.client import Upstream
+from turnout_gateway.upstream.health import Breaker
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalog = Catalog(GatewayConfig())
+        self.ledger = Ledger(settings.ledger_bytes, settings.session_idle_seconds)
+        self.telemetry = Telemetry(settings.pod, self.ledger)
+        self.admission = Admission(settings)
+        self.upstream = Upstream(settings.ca_file)
+        self.breaker = Breaker()
+
+    def configure(self, config: GatewayConfig) -> None:
+        """Serve `config` from the next request on."""
+        self.catalog = Catalog(config)
+        self.telemetry.configure(config)

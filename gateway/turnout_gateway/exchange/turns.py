@@ -1,0 +1,65 @@
+"""The handler of requests for a model's turn: it picks the pod, opens the session and runs the route."""
+
+from dataclasses import dataclass
+
+from turnout_gateway.accounting.bill import strong_backend
+from turnout_gateway.accounting.cache import warm_share
+from turnout_gateway.exchange.lifecycle import Admitted
+from turnout_gateway.exchange.route_exchange import RouteExchange
+from turnout_gateway.exchange.services import Services
+from turnout_gateway.peers.forward import Forwarder
+from turnout_gateway.peers.handover import Handover
+from turnout_gateway.sessions.identity import session_key
+from turnout_gateway.sessions.ledger import Session
+
+
+@dataclass(slots=True)
+class TurnHandler:
+    services: Services
+    handover: Handover
+    forwarder: Forwarder | None
+    """None on the peer port, so that a request makes at most one hop."""
+    billed: bool = True
+
+    async def serve(self, admitted: Admitted) -> None:
+        """Serve the turn here or, if its route keeps state, on the pod that owns its session."""
+        if not admitted.route.router.stateful:
+            return await self._run_route(admitted, Session())
+        key = session_key(admitted.caller, admitted.route.config, admitted.request)
+        admitted.memory.before_waiting()
+        if await self._forward(admitted, key):
+            return None
+        with self.services.ledger.open(key) as session:
+            has_history = any(item.role == "assistant" for item in admitted.request.items)
+            await self.handover.collect(key, session, has_history=has_history)
+            try:
+                await self._run_route(admitted, session)
+            finally:
+                self.handover.push_changes(key, session)
+
+    async def _forward(self, admitted: Admitted, key: str) -> bool:
+        """Offer the request to the pods that outrank this one for the session. True if one served it."""
+        if self.forwarder is None or not (owners := self.forwarder.owners(key)):
+            return False
+        admitted.hop = self.forwarder.hop(
+            admitted.http, admitted.request, admitted.caller.client, admitted.memory, admitted.responder
+        )
+        return await admitted.hop.run(owners)
+
+    async def _run_route(self, admitted: Admitted, session: Session) -> None:
+        request = admitted.request
+        admitted.record.warm_share = _baseline_warm_share(admitted)
+        if request.stream:
+            admitted.responder.expect_stream(request.model, admitted.wire.wants_usage(request))
+        await admitted.route.router.serve(RouteExchange(self.services, admitted, session))
+
+
+def _baseline_warm_share(admitted: Admitted) -> float:
+    """The share of the prompt that the strong model alone would have had in its cache.
+
+    It is none if the client did not ask for caching. A translated request always asks for it.
+    """
+    request, wire, strong = admitted.request, admitted.wire, strong_backend(admitted.route.config)
+    if strong and strong.format == wire.format and not wire.uses_cache(request, strong):
+        return 0.0
+    return warm_share(request)
