@@ -46,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """How long a client may leave its stream unread before it counts as gone."""
     keep_alive_seconds: _Seconds = 10
     first_keep_alive_seconds: _Seconds = 45
-    """Before any model server has answered. Longer, because a keep-alive gives up the HTTP status."""
+    """The wait before any model server has answered. After a keep-alive, no error status can be sent."""
     retry_seconds: _Seconds = 0.25
     drain_seconds: _Seconds = 30
 

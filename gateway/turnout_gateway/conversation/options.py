@@ -47,7 +47,7 @@ class OutputFormat(Struct, frozen=True):
 @dataclass(slots=True)
 class Options:
     instructions: list[str] = field(default_factory=list)
-    """Those given beside the history. System messages are items."""
+    """The instructions given outside the history. System messages inside it are items."""
     tools: list[Tool] = field(default_factory=list)
     tool_choice: ToolChoice = field(default_factory=ToolChoice)
     parallel_calls: bool = True
@@ -58,5 +58,6 @@ class Options:
     effort: str | None = None
     output: OutputFormat | None = None
     replies: int = 1
+    """How many alternative replies were asked for."""
     untranslatable: list[str] = field(default_factory=list)
     """Fields that the answer depends on and that no other wire can carry."""

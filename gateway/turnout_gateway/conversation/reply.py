@@ -34,6 +34,8 @@ class Reply(Struct, frozen=True):
 
 
 class Opened(Struct, frozen=True):
+    """A reply begins."""
+
     id: str
     model: str
     usage: Usage
@@ -54,10 +56,14 @@ class Delta(Struct, frozen=True, gc=False):
 
 
 class Finished(Struct, frozen=True):
+    """The open part is complete."""
+
     part: ReplyPart
 
 
 class Closed(Struct, frozen=True):
+    """The reply ends."""
+
     stop: Stop
     usage: Usage
 
@@ -73,12 +79,14 @@ def body_of(part: ReplyPart) -> str:
 
 
 def with_body(part: ReplyPart, body: str) -> ReplyPart:
+    """A copy of `part` with another text or, for a call, other arguments."""
     if isinstance(part, Opaque):
         return part
     return structs.replace(part, **{"arguments" if isinstance(part, ToolCall) else "text": body})
 
 
 def events_of(parts: Sequence[ReplyPart]) -> Iterator[Event]:
+    """The events that would stream `parts`."""
     for part in parts:
         yield Started(with_body(part, ""))
         if body := body_of(part):

@@ -1,8 +1,8 @@
 """Moves sessions between pods. Entries merge by union, so a copy too many does no harm.
 
-Pulling keeps a session whole. A pod that hands one out marks its own copy stale, so however much two
-pods disagree about the owner, each collects what the other added before it serves the session again.
-Pushing keeps it alive: whatever a pod holds but does not own goes to the owner, without being asked for.
+A pod pulls a session from the others before it serves it. A pod that answers a pull marks its own copy
+stale, so even two pods that disagree about the owner each collect what the other added.
+A pod pushes every session that it holds but does not own to the owner, so that none is lost when it exits.
 """
 
 import asyncio
@@ -20,8 +20,8 @@ from turnout_gateway.telemetry.hub import Telemetry
 
 _OPENING_SECONDS = 0.5
 _PUSH_BYTES = 1024 * 1024
-# A session's last owner ranks lower only if as many pods outranking it came at once, and then it pushes.
-_ASKED = 8
+# A session's last owner is among these, unless this many pods were added at once. Then it pushes instead.
+_MAX_PODS_ASKED = 8
 _RANKED_AT_ONCE = 64
 _STALE = -1
 
@@ -38,8 +38,8 @@ class Handover:
     async def collect(self, key: str, session: Session, *, has_history: bool = True) -> None:
         """Bring the session up to date before serving it.
 
-        One that is `resumed` has history, and waits until each pod has answered or counts as down: pods are
-        slowest when they are overloaded, which is just when more are added and sessions move.
+        A request that `has_history` waits until each pod has answered or counts as down: pods are slowest
+        when they are overloaded, which is just when more are added and sessions move.
         """
         if session.synced == self._membership.epoch:
             return
@@ -50,17 +50,18 @@ class Handover:
             _replace_promises(session, [])
 
     def push_changes(self, key: str, session: Session) -> None:
-        """Call when the session may have grown."""
+        """Push the session in the background, if it has grown and another pod should store it."""
         if session.entries and self._membership.alive and self._needs_push(key, self._membership.keeper(key)):
             self._start(self._push([key]))
 
     async def rebalance(self) -> None:
+        """Push sessions to their new owners, if the pods have changed."""
         if self._balanced != self._membership.epoch:
             self._balanced = self._membership.epoch
             await self.push_all()
 
     async def push_all(self, *, afresh: bool = False) -> bool:
-        """True if every session is now where it belongs."""
+        """Push every session that belongs elsewhere; `afresh`, even those pushed before. True if all went."""
         sessions = self._ledger.sessions
         self._delivered = {} if afresh else {k: v for k, v in self._delivered.items() if k in sessions}
         return await self._push([key for key, session in sessions.items() if session.entries])
@@ -71,6 +72,7 @@ class Handover:
             await asyncio.wait(self._tasks)
 
     def answer_pull(self, key: str) -> Parcel:
+        """Pack this pod's copy of a session for another pod, and mark the copy stale."""
         session = self._ledger.sessions.get(key)
         if session is None:
             return Parcel()
@@ -90,11 +92,12 @@ class Handover:
                 _replace_promises(session, [s for s in session.reserved if isinstance(s, Promise)])
 
     def receive_push(self, parcel: Parcel) -> None:
-        """The sender may not know the owner yet, or that this pod is draining too."""
+        """Merge pushed sessions, and push them on if they do not belong here, as the sender may not know."""
         self._merge(parcel)
         self._start(self._push(list(parcel.sessions)))
 
     async def _pull(self, key: str, session: Session) -> None:
+        """Merge in the other pods' copies. The session is then up to date, unless one was busy or silent."""
         # No epoch equals the mark. If it is gone afterwards, another pod has been here in the meantime.
         epoch, mark = self._membership.epoch, next(self._pulls)
         session.synced = mark
@@ -108,7 +111,7 @@ class Handover:
                 _replace_promises(session, promises)
             return parcel
 
-        answers = await asyncio.gather(*map(ask, self._membership.holders(key)[:_ASKED]))
+        answers = await asyncio.gather(*map(ask, self._membership.holders(key)[:_MAX_PODS_ASKED]))
         if session.synced == mark and all(parcel and not parcel.busy for parcel in answers):
             session.synced = epoch
         if not all(answers):
@@ -123,7 +126,7 @@ class Handover:
         return self._delivered.get(key) != (pod, len(session.entries))
 
     async def _push(self, keys: list[str]) -> bool:
-        """A pod that fails counts as down, so the next rebalancing picks another."""
+        """Push each session to its keeper. A pod that fails counts as down, so the next try picks another."""
         by_pod: defaultdict[str | None, list[str]] = defaultdict(list)
         for number, key in enumerate(keys, 1):
             if self._needs_push(key, pod := self._membership.keeper(key)):
@@ -149,14 +152,14 @@ class Handover:
             self._delivered |= {key: (pod, len(entries)) for key, entries in parcel.sessions.items()}
         return True
 
-    def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        task = asyncio.create_task(work)
+    def _start(self, transfer: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(transfer)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
 
 
 def _replace_promises(session: Session, promises: list[Promise]) -> None:
-    """Other pods' consults count against the budget here too, until they are entries or refunded."""
+    """Set which consults are under way on other pods, so that they count against the budget here too."""
     own = [spend for spend in session.reserved if not isinstance(spend, Promise)]
     session.reserved[:] = [*own, *(promise for promise in promises if promise.id not in session.entries)]

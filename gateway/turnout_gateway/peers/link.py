@@ -30,6 +30,8 @@ def address(host: str, port: int) -> str:
 
 
 def by_dns(settings: Settings) -> Discover:
+    """Find the ready pods through their headless Service."""
+
     async def discover() -> list[str]:
         # A dual-stack pod must be one member, so only the family of our own address counts.
         family = socket.AF_INET6 if ":" in settings.peer_host else socket.AF_INET
@@ -51,11 +53,11 @@ class Link:
         )
 
     def credential(self, pod: str) -> str:
-        """Opens that pod's peer port, and no other's."""
+        """The token for `pod`'s peer port. No other pod accepts it."""
         return sign(self._token, f"to {pod}")
 
     async def call(self, pod: str, path: str, body: bytes = b"", timeout: float = 0) -> bytes | None:
-        """None if the pod did not answer, or not as this version would. It then counts as down."""
+        """POST to `pod`, and return its reply. On any failure, mark the pod as down and return None."""
         headers = {TOKEN: self.credential(pod)}
         try:
             async with (
@@ -76,18 +78,19 @@ class Link:
             logs.event("peer_lost", level="warning", peer=pod, cause=cause)
 
     async def greet(self) -> None:
-        """Meet the pods that need it, and then those that they know of, which DNS may not list."""
+        """Greet the pods that need it, and then those that they know of, which DNS may not list."""
         first = self.membership.to_greet()
         await asyncio.gather(*map(self._greet, first))
         await asyncio.gather(*map(self._greet, set(self.membership.to_greet()).difference(first)))
 
     def welcome(self, greeting: Greeting) -> Welcome:
+        """Answer another pod's greeting."""
         membership = self.membership
         membership.record_greeting(greeting.pod, draining=greeting.draining, informed=True)
         return Welcome(sign(self._token, f"from {membership.address}"), membership.draining, membership.alive)
 
     async def say_goodbye(self) -> None:
-        """A deleted pod's address goes silent, and DNS may list it for half a minute more."""
+        """Tell the others that this pod is exiting. DNS may list its address for half a minute more."""
         body = msgpack.encode(Greeting(self.membership.address))
         await asyncio.gather(*(self.call(pod, "/goodbye", body, 1) for pod in self.membership.alive))
 

@@ -21,12 +21,17 @@ _ENTRY: msgpack.Decoder[Entry] = msgpack.Decoder(Entry)
 
 
 class Greeting(Struct):
+    """A pod introduces itself, or says that it is draining."""
+
     pod: str
     draining: bool = False
 
 
 class Welcome(Struct):
+    """The answer to a greeting, with the other pods that are known to be alive."""
+
     proof: str
+    """Shows that the answering pod has the peer token too."""
     draining: bool = False
     pods: list[str] = []
 
@@ -36,6 +41,8 @@ class Promise(Spend, frozen=True):
 
 
 class Parcel(Struct):
+    """Sessions on their way between pods."""
+
     sessions: dict[str, list[Raw]] = {}
     """Entries by session key."""
     busy: bool = False
@@ -48,7 +55,7 @@ def pack(entries: list[Entry]) -> list[Raw]:
 
 
 def unpack(packed: list[Raw]) -> list[Entry]:
-    """An entry of a kind that only a newer version knows does not cost the session its others."""
+    """Decode entries, skipping any of a kind that only a newer version knows."""
     entries = []
     for raw in packed:
         with suppress(DecodeError, UnicodeDecodeError):
@@ -64,5 +71,5 @@ def read(kind: type[T], data: bytes | None) -> T | None:
 
 
 def sign(token: str, claim: str) -> str:
-    """The token itself never travels: a dead pod's address may by now be another workload's."""
+    """Prove `claim` without sending the token: a dead pod's address may by now be another workload's."""
     return hmac.new(token.encode(), claim.encode(), "sha256").hexdigest()

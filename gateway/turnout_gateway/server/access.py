@@ -13,11 +13,12 @@ _PORT = re.compile(r":\d+$")
 
 
 def is_open(config: GatewayConfig, settings: Settings) -> bool:
-    """Any program on this machine may call."""
+    """Whether any program on this machine may call without a key."""
     return not config.client_keys and settings.keys_optional and is_loopback(settings.host)
 
 
 def client_name(http: web.BaseRequest, config: GatewayConfig, settings: Settings) -> str:
+    """The name of the client whose key `http` carries. Raises Unauthorized or Forbidden."""
     if is_open(config, settings):
         if is_from_web_page(http):
             raise Forbidden(
@@ -36,7 +37,7 @@ def client_name(http: web.BaseRequest, config: GatewayConfig, settings: Settings
 
 
 def is_from_web_page(http: web.BaseRequest) -> bool:
-    """Any page that the user opens can post to localhost, directly or by rebinding its own name."""
+    """Whether a browser sent this for another site. Any page can post to localhost, or rebind its name."""
     host = http.headers.get("Host", "")
     own = f"http://{host}"
     return not is_loopback(_PORT.sub("", host)) or http.headers.get("Origin", own) != own

@@ -35,7 +35,7 @@ _MAX_HEADER_BYTES = 64 * 1024
 
 
 class Gateway:
-    """`async with Gateway(settings) as gateway:` serves until the block ends. Port 0 picks a free one."""
+    """A whole gateway. `async with Gateway(settings):` serves until the block ends. Port 0 means any port."""
 
     url: str
     admin_url: str
@@ -46,7 +46,7 @@ class Gateway:
         self._discover = discover or (by_dns(settings) if settings.peers else None)
         self.handover = Handover(self.link, state.ledger, state.telemetry)
         self._runners: list[web.AppRunner] = []
-        self._chores: list[asyncio.Task[None]] = []
+        self._background: list[asyncio.Task[None]] = []
 
     def configure(self, config: GatewayConfig) -> None:
         self.state.configure(config)
@@ -63,8 +63,8 @@ class Gateway:
                 port = await self._listen(peer_app, settings.peer_host, settings.peer_port)
                 self.link.membership.address = address(settings.peer_host, port)
                 await self.find_peers()
-                chores = (self._look_up, self.link.greet, self.handover.rebalance)
-                self._chores = [asyncio.create_task(_repeat(chore)) for chore in chores]
+                jobs = (self._look_up, self.link.greet, self.handover.rebalance)
+                self._background = [asyncio.create_task(_repeat(job)) for job in jobs]
             port = await self._listen(admin_app(state), host, settings.admin_port)
             self.admin_url = f"http://{address(host, port)}"
         except BaseException:
@@ -73,8 +73,8 @@ class Gateway:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for chore in self._chores:
-            chore.cancel()
+        for job in self._background:
+            job.cancel()
         for runner in self._runners:
             await runner.cleanup()
         with suppress(TimeoutError):
@@ -105,18 +105,19 @@ class Gateway:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _drain_among_peers(self) -> None:
-        """The client port stays open, since a load balancer may be slow to forget this pod."""
+        """Push the sessions away, and serve on until no client comes: a load balancer may be slow to stop."""
         give_up = time.monotonic() + _SUCCESSOR_SECONDS
         self.link.membership.drain()
         await self.link.greet()
         await self.handover.push_all(afresh=True)
         while True:
-            await self._quiet()
+            await self._wait_until_quiet()
             done = await self.handover.push_all() or time.monotonic() > give_up
             if done and not self.state.admission.requests:
                 return
 
-    async def _quiet(self) -> None:
+    async def _wait_until_quiet(self) -> None:
+        """Wait until no request has arrived for a while."""
         server, since = self._runners[0].server, time.monotonic()
         assert server is not None
         while time.monotonic() - since < (_IDLE_CLIENT_SECONDS if server.connections else _QUIET_SECONDS):
@@ -126,6 +127,7 @@ class Gateway:
                 since = time.monotonic()
 
     async def _look_up(self) -> None:
+        """Ask DNS for the ready pods."""
         assert self._discover is not None
         # If no pod is ready yet, or DNS is down, the last answer is the best there is.
         with suppress(OSError):
@@ -146,10 +148,10 @@ class Gateway:
         return int(runner.addresses[0][1])
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(job: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
         try:
-            await chore()
+            await job()
         except Exception:
-            log.exception("%s failed", chore.__name__)
+            log.exception("%s failed", job.__name__)

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class ConfigError(Exception):
-    """Its arguments are the problems, each safe to log."""
+    """A configuration cannot be loaded. The arguments are the problems, each safe to log."""
 
 
 class Reloader:
@@ -33,11 +33,14 @@ class Reloader:
         return self._load()
 
     async def follow(self, state: State, interval: float) -> None:
-        """Polls, because kubelet swaps a directory and editors rename files. Errors keep the last config."""
+        """Reload whenever the files change, for ever. After an error, the last good configuration stays.
+
+        It polls, because kubelet swaps a whole directory and editors rename files.
+        """
         seen = None
         while True:
             before, seen = seen, self._fingerprint()
-            # Half a file can be valid, and lack routes or keys. So a change must first come to rest.
+            # Half a file can be valid, and lack routes or keys. So wait until two polls agree.
             if seen != self._loaded and (self._atomic or seen == before):
                 await self._reload(state)
             await asyncio.sleep(interval)
@@ -59,7 +62,7 @@ class Reloader:
 
 
 def _version(file: Path) -> tuple[int, int, int] | None:
-    """The change time, unlike the other, also moves with `chmod` and `cp -p`."""
+    """What tells one state of a file from the next. Unlike mtime, ctime moves with `chmod` and `cp -p`."""
     try:
         stat = file.stat()
     except OSError:

@@ -1,4 +1,7 @@
-"""What the ledger holds. Entries never change, so two pods merge theirs by union."""
+"""What the ledger holds. Entries never change, so two pods merge theirs by union.
+
+Their class and field names are part of the protocol between pods.
+"""
 
 import secrets
 import time
@@ -20,7 +23,7 @@ class Spend(_Entry, frozen=True):
 
     trigger: Trigger
     task: str = ""
-    """Which of the person's messages was the newest."""
+    """The `task_key` of the person's newest message, if the budget is per task."""
 
 
 class SplicedMessage(Struct, frozen=True):
@@ -29,19 +32,21 @@ class SplicedMessage(Struct, frozen=True):
 
 
 class Splice(_Entry, frozen=True):
-    """What really went to and from the model behind one reply that the client saw."""
+    """What was really exchanged with the model behind one reply, to be put back into later requests."""
 
     anchor: str
+    """Identifies the reply in a history. See `History`."""
     messages: tuple[SplicedMessage, ...] = ()
     """They replace the reply. With none, it stays as the client sent it."""
     spends: tuple[Spend, ...] = ()
+    """The consults behind the reply, kept here only if the client gave no session id."""
     note: str = ""
-    """It ended the user turn before the reply, and goes back only to `backend`."""
+    """The note that ended the user turn before the reply. It goes back only to `backend`."""
     backend: str = ""
 
 
 class Choice(_Entry, frozen=True):
-    """A classifier's verdict, kept until the person's next message."""
+    """The tier that a classifier chose, kept until the person's next message."""
 
     task: str
     tier: Tier

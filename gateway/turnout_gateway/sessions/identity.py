@@ -9,23 +9,29 @@ from turnout_gateway.conversation.caller import Caller
 from turnout_gateway.conversation.request import Request
 
 # Enough to tell messages apart, without copying one of 32 MiB twice over.
-_ENOUGH = 1_000_000
+_MAX_CHARS = 1_000_000
 
 
 def session_key(caller: Caller, route: Route, request: Request) -> str:
-    """Without a session id, the person's first message stands in: enough to pick a pod, not a budget."""
+    """The key of the request's session in the ledger, which also picks the pod that owns it.
+
+    With no session id, the person's first message is used. Two runs of one prompt then share a key.
+    """
     opening = "" if caller.session_id else next(filter(None, map(person_text, request.items)), "")
     return _digest(caller.client, route.namespace, route.model_name, caller.session_id, opening)
 
 
 def task_key(request: Request) -> str:
-    """Changes with each message from the person. Empty if compaction has left none in the history."""
+    """A key for the person's newest message. Empty if compaction has left none in the history."""
     said = list(filter(None, map(person_text, request.items)))
     return _digest(said[-1], str(said.count(said[-1])), _replacing_summary(request)) if said else ""
 
 
 def _replacing_summary(request: Request) -> str:
-    """A summary in place of the person's messages restarts their count, so "continue" would look old."""
+    """The summary that opens the history in place of the person's earlier messages, if there is one.
+
+    It is part of the task's key, or a "continue" after a compaction would get the key of one before it.
+    """
     for item in request.items:
         for text in user_blocks(item):
             if text.startswith(SUMMARIES):
@@ -36,4 +42,4 @@ def _replacing_summary(request: Request) -> str:
 
 
 def _digest(*fields: str) -> str:
-    return blake2b(repr(tuple(text[:_ENOUGH] for text in fields)).encode(), digest_size=16).hexdigest()
+    return blake2b(repr(tuple(text[:_MAX_CHARS] for text in fields)).encode(), digest_size=16).hexdigest()

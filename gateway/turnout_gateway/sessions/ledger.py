@@ -16,6 +16,8 @@ _ENTRY_OVERHEAD = 60
 
 
 class Session:
+    """One session's entries, indexed by kind, and the state that stays on this pod."""
+
     def __init__(self, grew: Callable[[int], None] = lambda _: None) -> None:
         self.entries: dict[str, Entry] = {}
         self.spends: list[Spend] = []
@@ -25,11 +27,13 @@ class Session:
         self.reserved: list[Spend] = []
         """Consults under way. They count against the budget, but are not entries yet."""
         self.failures = 0
+        """The advisor's, since its last pause."""
         self.paused_until = 0.0
         self.synced = -1
         """The membership epoch in which this pod last collected the session from the others."""
         self.size = _SESSION_OVERHEAD
         self.users = 0
+        """How many callers have it open."""
         self.used = 0.0
         self._grew = grew
 
@@ -44,8 +48,8 @@ class Session:
                 self.choices.append(entry)
             case Splice():
                 # A retry can produce the same visible reply. The client kept the later one.
-                rival = self.splices.get(entry.anchor)
-                if rival is None or (rival.created, rival.id) < (entry.created, entry.id):
+                existing = self.splices.get(entry.anchor)
+                if existing is None or (existing.created, existing.id) < (entry.created, entry.id):
                     self.splices[entry.anchor] = entry
         size = _footprint(entry) + _ENTRY_OVERHEAD
         self.size += size
@@ -53,12 +57,14 @@ class Session:
 
 
 def _footprint(value: object) -> int:
-    """Bytes of memory, not of text: one emoji makes Python store a whole string at four to a character."""
+    """The memory that `value` takes. It can be four times its text, if a string holds one emoji."""
     inner = structs.astuple(value) if isinstance(value, Struct) else value if type(value) is tuple else ()
     return (sys.getsizeof(value) if value else 0) + sum(map(_footprint, inner))
 
 
 class Ledger:
+    """All the sessions on this pod."""
+
     def __init__(
         self, max_bytes: int, idle_seconds: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -70,7 +76,7 @@ class Ledger:
 
     @contextmanager
     def open(self, key: str) -> Iterator[Session]:
-        """The session, made if need be. It is not evicted while open, so that its reservations hold."""
+        """Use a session, making it if need be. It is not evicted while open, so its reservations hold."""
         self.sweep()
         session = self.sessions.get(key)
         if session is None:
@@ -86,6 +92,7 @@ class Ledger:
             self.sweep()
 
     def sweep(self) -> None:
+        """Evict idle sessions, and then the least recently used until the rest fit."""
         stale, evicted = self._clock() - self._idle_seconds, []
         for key, session in self.sessions.items():
             if session.used > stale and self.size <= self._max_bytes:

@@ -11,7 +11,7 @@ _MASK = 2**64 - 1
 
 
 def ranked(key: str, pods: Iterable[str]) -> list[str]:
-    """Rendezvous hashing: when a pod comes or goes, only the sessions that rank it first move."""
+    """Order `pods` for a session, by rendezvous hashing: a pod that leaves moves only its own sessions."""
     # Multiplying two hashes mixes as well as hashing each pair, at a fraction of the cost.
     factor = _number(key)
     return sorted(pods, key=lambda pod: _pod_number(pod) * factor & _MASK)
@@ -27,13 +27,15 @@ _pod_number = lru_cache(maxsize=8192)(_number)
 @dataclass(slots=True)
 class _Peer:
     informed: bool = False
+    """It knows of this pod, and whether this pod is draining."""
     draining: bool = False
     down_since: float | None = None
 
 
 class Membership:
-    """DNS says which pods may own sessions. Greetings say which are alive, and so may hold some.
+    """This pod's view of the other pods.
 
+    DNS says which pods may own sessions. Greetings say which are alive, and so may hold some.
     The two differ while a pod starts or drains, after a crash, and for as long as DNS is cached.
     """
 
@@ -50,7 +52,7 @@ class Membership:
         self._peers: dict[str, _Peer] = {}
 
     def owners(self, key: str) -> list[str]:
-        """Who should serve the session, best first. If nobody, it is served where it lands."""
+        """The pods that should serve the session, best first. If none, it is served where it arrives."""
         return ranked(key, self._candidates)
 
     def holders(self, key: str) -> list[str]:
@@ -58,7 +60,7 @@ class Membership:
         return ranked(key, self.alive)
 
     def keeper(self, key: str) -> str | None:
-        """Where the session should be stored. A draining pod will take a successor that is not ready yet."""
+        """The pod that should store the session. If this one drains, that may be one not yet ready."""
         if owners := self.owners(key):
             return owners[0]
         if not self.draining:
@@ -66,6 +68,7 @@ class Membership:
         return next((pod for pod in self.holders(key) if not self._peers[pod].draining), None)
 
     def update(self, members: Iterable[str]) -> None:
+        """Take in the ready pods that DNS lists."""
         members = frozenset(members)
         if members == self.members:
             return
@@ -75,13 +78,14 @@ class Membership:
         self._changed()
 
     def drain(self) -> None:
+        """Stop owning sessions. Every other pod then has to be told."""
         self.draining = True
         for peer in self._peers.values():
             peer.informed = False
         self._changed()
 
     def to_greet(self) -> list[str]:
-        """Pods that are new, down, or owed news. One that is down and not in DNS is soon given up."""
+        """The pods that are new, down or not yet informed. Forgets those long down that are not in DNS."""
         expired = self._clock() - _FORGET_SECONDS
         self._peers = {
             pod: peer
@@ -91,18 +95,18 @@ class Membership:
         return [pod for pod, peer in self._peers.items() if not peer.informed]
 
     def record_greeting(self, pod: str, *, draining: bool, informed: bool) -> None:
-        """A greeting went one way or the other. `told`: the pod now knows whether this one drains."""
+        """Note that `pod` is alive. It is `informed` if it now knows whether this pod is draining."""
         if pod != self.address:
             self._peers[pod] = _Peer(informed, draining)
             self._changed()
 
     def heard_of(self, pods: Iterable[str]) -> None:
-        """Hearsay earns a greeting and no more, so that the dead are not passed around."""
+        """Note pods that another one named. They count as down until greeted, or dead pods would spread."""
         for pod in set(pods) - self._peers.keys() - {self.address}:
             self._peers[pod] = _Peer(down_since=self._clock())
 
     def lost(self, pod: str) -> bool:
-        """No request waits for this pod again until it answers a greeting. True if it was unexpected."""
+        """Count `pod` as down until it answers a greeting. True if it was neither down nor draining."""
         peer = self._peers.get(pod)
         if peer is None or peer.down_since is not None:
             return False

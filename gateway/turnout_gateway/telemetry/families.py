@@ -19,7 +19,7 @@ _SCORE = (-0.4, -0.2, -0.1, -0.001, 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0
 
 
 class Family(dict[Labels, M]):
-    """A metric's series by label values. `labels()` checks and locks each time; this looks up once."""
+    """A metric's series, cached by label values, since the library's `labels()` locks on every call."""
 
     def __init__(self, metric: M) -> None:
         self._metric: M = metric

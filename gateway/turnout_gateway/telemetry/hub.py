@@ -104,7 +104,7 @@ class Telemetry:
             self._handed.labels(direction).inc(sessions)
 
     def exposition(self) -> tuple[bytes, str]:
-        """The body of /metrics and its content type. Safe in a thread, where hundreds of routes belong."""
+        """The body of /metrics and its content type. Call it in a thread: it is slow with many routes."""
         return prometheus_client.generate_latest(self._registry), prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
 
     def stats(self) -> Tree:
@@ -116,7 +116,7 @@ class Telemetry:
             self._traces.close()
 
     def collect(self) -> Iterator[Metric]:
-        """The figures that are read at each scrape, not counted."""
+        """Give Prometheus the figures that are read at each scrape, rather than counted."""
         ledger = self._ledger
         yield GaugeMetricFamily("turnout_requests_in_flight", "Requests being served now.", self.in_flight)
         yield GaugeMetricFamily("turnout_ledger_sessions", "Sessions in memory.", len(ledger.sessions))
@@ -128,6 +128,8 @@ class Telemetry:
 
 
 def _traces(pod: str) -> "Traces | None":
+    """The span exporter, if OpenTelemetry's environment variables ask for one."""
+
     def setting(name: str) -> str:
         return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(
             f"OTEL_EXPORTER_OTLP_{name}", ""

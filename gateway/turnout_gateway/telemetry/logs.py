@@ -29,7 +29,7 @@ def event(name: str, /, *, level: str = "info", **fields: object) -> None:
 
 
 def write(name: str, fields: Mapping[str, object], level: str = "info") -> None:
-    """One line. A field that is not JSON, such as an exception, is written as its type's name."""
+    """Write one line. A field that is not JSON, such as an exception, is written as its type's name."""
     if _quiet and level not in ("error", "critical"):
         return
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -54,7 +54,7 @@ class _Handler(logging.Handler):
 
 
 def _message(record: logging.LogRecord) -> str:
-    """Our own text is trusted. Of a library's, only the fixed words and the numbers are."""
+    """The message without what could quote a prompt: a library's keeps only its fixed words and numbers."""
     ours = record.name.startswith("turnout")
     safe = (int, float, str) if ours else (int, float)
     template = record.msg if isinstance(record.msg, str) else type(record.msg).__name__

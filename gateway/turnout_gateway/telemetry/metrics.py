@@ -1,4 +1,4 @@
-"""Counts finished requests, in series that begin and end with the configuration."""
+"""Counts finished requests. A route's or client's series exist for as long as it is configured."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,6 +29,7 @@ class Metrics(Families):
         self.configure(GatewayConfig())
 
     def configure(self, config: GatewayConfig) -> None:
+        """Start the series that `config` can produce at zero, and drop all others."""
         self._routes = {_UNROUTED, *config.routes}
         self._clients = set(config.client_keys.values())
         wanted: defaultdict[int, set[Labels]] = defaultdict(set)
@@ -106,6 +107,7 @@ class Metrics(Families):
         self._count_routing(route, record)
 
     def time(self, record: Record, answer: Attempt, seconds: float) -> None:
+        """Observe how long an answered request took, and how fast it streamed."""
         if record.route is None or record.route.model_name not in self._routes or record.status >= 400:
             return
         model = _gen_ai(record.route.model_name, answer.backend)

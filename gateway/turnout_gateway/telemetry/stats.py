@@ -12,7 +12,7 @@ Tree = dict[str, Any]
 
 
 class Stats:
-    """Totals by their path in the body, so that counting is one addition."""
+    """This pod's totals. They are kept by their path in the body, so that counting is one addition."""
 
     def __init__(self) -> None:
         self._totals: defaultdict[tuple[str, ...], float] = defaultdict(int)
@@ -110,7 +110,7 @@ def _empty() -> Tree:
 
 
 def _add(total: Tree, more: Tree) -> None:
-    """A pod of another version may have other keys, which are kept, or other shapes, which are not."""
+    """Add `more` into `total`. From a pod of another version, keep new keys and skip other shapes."""
     for key, value in more.items():
         held = total.get(key)
         if isinstance(value, dict) and isinstance(held, dict | None):

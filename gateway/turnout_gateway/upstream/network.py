@@ -19,7 +19,7 @@ class ForbiddenAddress(OSError):
 
 
 class GuardedResolver(AbstractResolver):
-    """A manifest cannot name a forbidden address, but it can name a host that resolves to one."""
+    """Drops forbidden addresses from DNS answers. A valid manifest can name a host that has one."""
 
     def __init__(self, resolver: AbstractResolver) -> None:
         self._resolver = resolver
@@ -51,7 +51,7 @@ def is_loopback(host: str) -> bool:
 
 
 def trust(ca_file: str) -> ssl.SSLContext:
-    """The system's roots, and those in `ca_file`."""
+    """A TLS context that trusts the system's roots, and those in `ca_file`."""
     context = ssl.create_default_context()
     if ca_file:
         try:
@@ -63,7 +63,10 @@ def trust(ca_file: str) -> ssl.SSLContext:
 
 
 def proxy_for(url: URL) -> str | None:
-    """aiohttp's `trust_env` would look this up in a thread for each request, and read .netrc too."""
+    """The proxy that the environment names for `url`, if any.
+
+    aiohttp's `trust_env` would look this up in a thread for each request, and read .netrc too.
+    """
     variables, host = urllib.request.getproxies(), url.host or ""
     proxy = variables.get(url.scheme)
     if not proxy or is_loopback(host) or urllib.request.proxy_bypass(f"{host}:{url.port}"):
@@ -77,7 +80,7 @@ def proxy_for(url: URL) -> str | None:
 
 
 def explain(error: aiohttp.ClientError) -> str:
-    """In our own words: aiohttp's can hold a proxy's password or the request's headers."""
+    """Describe `error` in our own words. aiohttp's can hold a proxy's password or the request's headers."""
     match error:
         case aiohttp.ClientConnectorCertificateError():
             return (

@@ -25,7 +25,7 @@ class ConsultBudget:
         self._has_session_id = bool(exchange.caller.session_id)
         self._in_history = [spend for splice in history.splices for spend in splice.spends]
         self.unrecorded: list[Spend] = []
-        """This request's, if there is no session id. They belong with its reply."""
+        """This request's consults, if there is no session id. They are stored with its reply's splice."""
         self._request = exchange.request
         self._per_task = isinstance(settings, ReviewGateSpec) and settings.budget_scope == "task"
 
@@ -41,12 +41,12 @@ class ConsultBudget:
         return not self.paused and len(spends) < self._limit
 
     def has_fired(self, trigger: Trigger) -> bool:
-        """For any task: a new one renews the budget, but does not make a long conversation short."""
+        """Whether `trigger` has fired in any task. A new task does not make a long conversation short."""
         return any(spend.trigger == trigger for spend in self._spends())
 
     @contextmanager
     def reserve(self, trigger: Trigger) -> Iterator[Spend]:
-        """Refunded, and its trigger armed again, unless it is kept inside the block."""
+        """Count a consult while it runs. Unless `keep` is called inside the block, it is refunded."""
         spend = Spend(trigger=trigger, task=self._task)
         self._session.reserved.append(spend)
         try:
@@ -61,6 +61,7 @@ class ConsultBudget:
             self.unrecorded.append(spend)
 
     def count_failure(self) -> None:
+        """Note that the advisor failed. After a few failures, the session stops asking for a while."""
         session = self._session
         session.failures += 1
         if session.failures >= _FAILURES_BEFORE_PAUSE:
@@ -68,7 +69,7 @@ class ConsultBudget:
 
     @cached_property
     def _task(self) -> str:
-        """Empty unless the budget is per task. Found late, because it decodes every user message."""
+        """The current task's key, if the budget is per task. It is lazy, as it decodes every user message."""
         if not self._per_task:
             return ""
         # Compaction can remove the person's message without ending their task.
@@ -76,7 +77,7 @@ class ConsultBudget:
         return task_key(self._request) or (newest.task if newest else "")
 
     def _spends(self) -> list[Spend]:
-        """Without a session id only this history counts, so that two runs of one prompt stay apart."""
+        """The consults that count. With no session id, only this history's do, to keep like runs apart."""
         session = self._session
         spends = (
             session.spends + session.reserved if self._has_session_id else self._in_history + self.unrecorded

@@ -40,11 +40,13 @@ class _Turn:
 
     lines: list[_Line]
     advised: bool = False
+    """It holds earlier advice or feedback."""
     asked: bool = False
+    """It holds a message from the person."""
 
 
 def transcript(request: Request, pending: Sequence[Part], max_chars: int, *, with_tools: bool) -> str:
-    """`max_chars` bounds the instructions and the history. The pending turn and the tools add to it."""
+    """Write the transcript. `max_chars` bounds the instructions and history, and the rest comes on top."""
     instructions = _Turn([_Line("instructions", text) for text in request.instructions])
     turns = [instructions, *_turns(request.items)]
     sections = [
@@ -61,7 +63,7 @@ def transcript(request: Request, pending: Sequence[Part], max_chars: int, *, wit
 
 
 def plain_calls(parts: Iterable[Part]) -> list[Part]:
-    """With calls to a provider's built-in tools, such as `shell_call`, spelled like any other call."""
+    """`parts`, with each call to a provider's built-in tool, such as `shell_call`, made an ordinary call."""
     return [
         ToolCall(part.call_id, part.label, part.json.decode())
         if isinstance(part, Opaque) and part.call_id
@@ -86,7 +88,7 @@ def _turns(items: list[Item]) -> Iterator[_Turn]:
 
 
 def _is_readable(item: Item) -> bool:
-    """The executor has taken this item as it is, so a shape that is new to us must not cost its turn."""
+    """Whether the item decodes. One that the executor accepted and we cannot read is skipped, not refused."""
     try:
         return bool(item.parts)
     except BadRequest:
@@ -120,6 +122,7 @@ def _pending(parts: Sequence[Part]) -> list[_Line]:
 
 
 def _fitted(turns: list[_Turn], max_chars: int) -> list[str]:
+    """Write the turns within `max_chars`, leaving out the least useful."""
     whole = [_written(turn.lines, max_chars) for turn in turns]
     if sum(map(len, whole)) + len(whole) <= max_chars:
         return [text for text, turn in zip(whole, turns, strict=True) if turn.lines]
@@ -157,7 +160,7 @@ def _written(lines: list[_Line], limit: int | None = None) -> str:
 
 
 def _shortened(lines: list[_Line], max_chars: int) -> str:
-    """The longest texts lose their middles first. Only a turn of very many parts loses whole ones."""
+    """Write `lines` within `max_chars`, by cutting the middles of the longest. If too many, drop some."""
     if len(whole := _written(lines, max_chars)) <= max_chars:
         return whole
     while len(lines) > 1 and len(_written(lines, 0)) > max_chars:

@@ -67,7 +67,7 @@ def _dimensions(window: Sequence[Step], severity: float, *, deep: bool) -> Dimen
 
 
 def _is_critical(window: Sequence[Step]) -> bool:
-    """A critical error stands until tests pass, or until the command that met it succeeds."""
+    """Whether a critical error still stands. Passing tests clear it, as does its command succeeding."""
     succeeded: set[str] = set()
     for step in reversed(window):
         if step.outcome.status == "passed":

@@ -35,7 +35,10 @@ class Step:
 
 
 class Timeline:
-    """Turn `n` is an assistant turn and what answered it. The request for it had turns 0 to `n - 1`."""
+    """The turns of a conversation, numbered from 0.
+
+    Turn `n` is an assistant turn and what answered it. The request for it had turns 0 to `n - 1`.
+    """
 
     def __init__(self, items: Sequence[Item], families: Mapping[str, str]) -> None:
         self.items, self._families = items, families
@@ -51,7 +54,7 @@ class Timeline:
         return opens_with_summary(self.items)
 
     def steps(self, turn: int) -> list[Step]:
-        """In the order of the calls, since parallel results arrive in any order."""
+        """The turn's steps, in the order of its calls, since parallel results arrive in any order."""
         if turn not in self._steps:
             self._steps[turn] = self._read(turn)
         return self._steps[turn]
@@ -76,7 +79,7 @@ class Timeline:
         return self.items[self.spans[turn][0] : stop]
 
     def _origin(self, step: Step) -> Action:
-        """The result of a slow command comes to a later call, which polls it."""
+        """The action that produced the step's result. For a poll, that is the slow command it waited for."""
         action = step.action
         return self._started.get(session_in(action.call.arguments), action) if action.polls else action
 
@@ -86,7 +89,7 @@ class Timeline:
         return {
             session: step.action
             for turn in reversed(range(len(self)))
-            if _may_hold(self._items_of(turn), [[b"session ID"], [b"session_id"]])
+            if _may_contain(self._items_of(turn), [[b"session ID"], [b"session_id"]])
             for step in self.steps(turn)
             if step.action.identity and (session := session_in(step.result.text))
         }
@@ -106,31 +109,36 @@ class Timeline:
         return [Step(turn, interpret(call, self._families), result) for call, result in pairs]
 
     def _find_previous_runs(self, failures: list[Step]) -> None:
-        """One walk back through the history serves all of them."""
+        """Find out whether the previous run of each failed command failed too, in one walk back."""
         if not failures:
             return
         self._failed_before |= dict.fromkeys(failures, False)
         identities = {self._origin(step).identity for step in failures}
-        clues = [*map(_clues, identities), [b"write_stdin"]] if len(identities) <= _MAX_SEARCHED else [[]]
-        unmet = set(failures)
+        keywords = (
+            [*map(_keywords, identities), [b"write_stdin"]] if len(identities) <= _MAX_SEARCHED else [[]]
+        )
+        unvisited = set(failures)
         waiting: dict[str, dict[str, Step]] = {identity: {} for identity in identities}  # Then by directory.
         for turn in reversed(range(failures[-1].turn + 1)):
-            if turn not in self._steps and not _may_hold(self.items[slice(*self.spans[turn])], clues):
+            if turn not in self._steps and not _may_contain(self.items[slice(*self.spans[turn])], keywords):
                 continue
             for step in reversed(self.steps(turn)):
                 action = self._origin(step)
                 if (later := waiting.get(action.identity)) is None:
                     continue
-                for directory in self._settled(step, action, later):
+                for directory in self._runs_preceded(step, action, later):
                     self._failed_before[later.pop(directory)] = step.failed
-                if step in unmet:
-                    unmet.remove(step)
+                if step in unvisited:
+                    unvisited.remove(step)
                     later[action.directory] = step
-            if not unmet and not any(waiting.values()):
+            if not unvisited and not any(waiting.values()):
                 return
 
-    def _settled(self, step: Step, action: Action, later: dict[str, Step]) -> list[str]:
-        """Whose previous run this is. One that was refused, unfinished or piped out of sight is nobody's."""
+    def _runs_preceded(self, step: Step, action: Action, later: dict[str, Step]) -> list[str]:
+        """The directories of those `later` failures whose previous run is `step`.
+
+        A run that was refused, is unfinished or had its result hidden by a pipe does not count.
+        """
         if not later or step.outcome.status in ("not run", "running") or unwrap(step.result.text).running:
             return []
         here = action.directory
@@ -139,19 +147,19 @@ class Timeline:
         return [each for each in (here, "") if each in later] if here else list(later)
 
 
-def _may_hold(items: Sequence[Item], clues: list[list[bytes]]) -> bool:
-    """A look at undecoded items, which rules out most turns at a fraction of the cost."""
+def _may_contain(items: Sequence[Item], keywords: list[list[bytes]]) -> bool:
+    """Whether an item's bytes hold all the words of one list. It rules out most turns without decoding."""
     for item in items:
         if item.raw is None:
             return True
         if item.ids:
             contains = bytes(item.raw).__contains__
-            for words in clues:
+            for words in keywords:
                 if all(map(contains, words)):
                     return True
     return False
 
 
-def _clues(identity: str) -> list[bytes]:
+def _keywords(identity: str) -> list[bytes]:
     """Words that any spelling of the command in JSON must hold."""
     return [word.encode() for word in sorted(set(_WORD.findall(identity[:200])), key=len, reverse=True)[:4]]
