@@ -11,7 +11,7 @@ import sys
 import time
 from collections import Counter
 
-from turnout_gateway.sessions.ownership import Membership
+from turnout_gateway.peers.ownership import Membership
 
 
 def view(pods):

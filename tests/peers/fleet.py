@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.manifests import advisor_route, backend, stage_route
 from turnout_gateway.conversation.caller import Caller
+from turnout_gateway.peers.ownership import ranked
 from turnout_gateway.sessions.identity import session_key
-from turnout_gateway.sessions.ownership import ranked
 from turnout_scripted import Call, Say
 
 TOKEN = "peer-token-0123456789"

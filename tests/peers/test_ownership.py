@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from turnout_gateway.sessions.ownership import Membership, ranked
+from turnout_gateway.peers.ownership import Membership, ranked
 
 PODS = [f"10.0.0.{number}:8081" for number in range(1, 11)]
 KEYS = [f"{number:032x}" for number in range(5000)]

@@ -1,1 +1,1 @@
-"""Traffic between gateway pods: forwarding a request to its owner, and moving sessions."""
+"""The other gateway pods: which owns a session, forwarding a request to it, and moving sessions."""

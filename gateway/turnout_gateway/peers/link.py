@@ -11,8 +11,8 @@ import msgspec
 from aiohttp.http import HttpProcessingError
 from msgspec import msgpack
 
+from turnout_gateway.peers.ownership import Membership
 from turnout_gateway.peers.protocol import PREFIX, TOKEN, Greeting, Welcome, read, sign
-from turnout_gateway.sessions.ownership import Membership
 from turnout_gateway.settings import Settings
 from turnout_gateway.telemetry import logs
 

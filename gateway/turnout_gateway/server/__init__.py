@@ -1,1 +1,1 @@
-"""HTTP handlers, client keys, configuration reload and drain."""
+"""The client, admin and peer ports: authentication, configuration reload and drain."""

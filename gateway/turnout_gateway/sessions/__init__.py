@@ -1,1 +1,1 @@
-"""What the gateway remembers about a session, and which pod holds it."""
+"""Which session a request belongs to, and what the gateway remembers about it."""

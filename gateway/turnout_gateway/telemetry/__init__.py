@@ -1,1 +1,1 @@
-"""Metrics, stats, cost, logs and traces."""
+"""Metrics, stats, logs and traces, made from each request's record and bill."""
