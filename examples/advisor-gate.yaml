@@ -1,4 +1,4 @@
-# The small model does the work. When it says it is done, the big one approves or sends it back.
+# The small model does the work. When it says it is done, the big one approves the answer or has it redone.
 apiVersion: turnout.dev/v1alpha1
 kind: AdvisorRoute
 metadata:

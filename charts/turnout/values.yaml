@@ -1,5 +1,5 @@
 image:
-  # Build it from the repository's Dockerfile, and push it where the cluster can pull.
+  # Build the image from the repository's Dockerfile, and push it where the cluster can pull.
   repository: turnout
   # Defaults to the chart's appVersion.
   tag: ""
@@ -7,10 +7,10 @@ image:
 imagePullSecrets: []
 
 crds:
-  # Install and upgrade the CRDs. They stay after an uninstall, and with them your routes.
+  # Install and upgrade the CRDs. An uninstall keeps them, and so keeps your routes.
   install: true
 
-# Namespaces, beside the release's own, that may hold routes. Each must exist, and gets a Role.
+# Namespaces to watch for routes, in addition to the release's own. Each must exist, and gets a Role.
 # Together they are one trust domain: any client key may use any route.
 watchNamespaces: []
 
@@ -23,14 +23,14 @@ peerToken:
   existingSecret: ""
 
 gateway:
-  # Unset, so that `kubectl scale` and autoscalers survive upgrades. Kubernetes starts with one.
+  # Unset, so that an upgrade keeps the count set by `kubectl scale` or an autoscaler. A new install has one pod.
   replicas: null
   resources:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 1536Mi}
   # How long a stopping pod may take to finish its streams.
   terminationGracePeriodSeconds: 600
-  # How long it keeps taking requests first, while Services and load balancers forget it.
+  # How long a stopping pod keeps taking new requests, while Services and load balancers stop sending it traffic.
   preStopSeconds: 5
   # PEM certificates to trust beside the system's, for model servers behind a private CA.
   caBundle:
@@ -92,16 +92,17 @@ autoscaling:
   enabled: false
   minReplicas: 2
   maxReplicas: 10
-  targetCPUUtilizationPercentage: 200 # Of the request above: half of the one core that a pod can use.
+  targetCPUUtilizationPercentage: 200 # Of the gateway's CPU request: half of the one core that a pod can use.
 
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
 networkPolicy:
-  # Keeps the peer port to gateway pods.
+  # Lets only gateway pods reach the peer port, on which they talk to each other.
   enabled: true
-  # Who may reach the client port, and who beside Turnout's pods the admin port. Empty means anyone.
+  # NetworkPolicy peers that may reach the client port (clientsFrom) and the admin port (metricsFrom),
+  # in addition to Turnout's own pods. Empty means anyone.
   clientsFrom: []
   metricsFrom: []
 
@@ -116,7 +117,7 @@ prometheusRule:
 
 grafanaDashboard:
   enabled: false
-  # Beside grafana_dashboard: "1", which Grafana's sidecar looks for.
+  # Labels to add to grafana_dashboard: "1", which Grafana's sidecar looks for.
   labels: {}
-  # Defaults to the release's.
+  # Defaults to the release's namespace.
   namespace: ""

@@ -1,4 +1,4 @@
-# GPT-5.4 and its mini. Use this in place of ../backends.yaml.
+# GPT-5.4 and GPT-5.4 mini. Use this in place of ../backends.yaml.
 # Prices are list prices from spring 2026 and feed only the cost metrics; check them against your own.
 #
 # Without a cluster:  export OPENAI_API_KEY=...
@@ -18,7 +18,7 @@ spec:
   maxOutputTokens: 128000
   price: {input: 2.5, output: 15, cacheRead: 0.25}
   compat:
-    sampling: false # Refused whenever the model reasons.
+    sampling: false # The model refuses temperature and top_p whenever it reasons.
     efforts: [none, low, medium, high, xhigh]
 ---
 apiVersion: turnout.dev/v1alpha1
@@ -35,5 +35,5 @@ spec:
   maxOutputTokens: 128000
   price: {input: 0.75, output: 4.5, cacheRead: 0.075}
   compat:
-    sampling: false # Refused whenever the model reasons.
+    sampling: false # The model refuses temperature and top_p whenever it reasons.
     efforts: [none, low, medium, high, xhigh]
