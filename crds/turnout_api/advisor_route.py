@@ -71,7 +71,7 @@ class ToolCallSpec(Model):
 class ReviewGateSpec(Model):
     """Settings for `strategy: review_gate`."""
 
-    rules = (
+    constraints = (
         Rule(
             "pattern goes with, and only with, trigger: pattern",
             "has(self.pattern) == (self.trigger == 'pattern')",
@@ -107,7 +107,7 @@ class AdvisorRouteSpec(RouteSpec):
         Column("Executor", ".spec.executor.backendRef.name"),
         Column("Advisor", ".spec.advisor.backendRef.name"),
     )
-    rules = (
+    constraints = (
         Rule(
             "toolCall goes only with strategy: tool_call",
             "!has(self.toolCall) || self.strategy == 'tool_call'",

@@ -17,7 +17,6 @@ from turnout_api.objects import (
     CLIENT_KEYS_LABEL,
     UNKNOWN_FIELD,
     FieldError,
-    FieldPath,
     Resource,
     Secret,
     dotted,
@@ -25,7 +24,7 @@ from turnout_api.objects import (
 )
 from turnout_api.outcome import Fault, Outcome, Reason
 from turnout_api.resolve import resolve
-from turnout_api.schema import GROUP, VERSION
+from turnout_api.schema import GROUP, VERSION, FieldPath
 from turnout_api.yaml_documents import DocumentError, YamlDocument, documents
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -191,9 +190,9 @@ class _Reader:
 
 
 def _did_you_mean(kind: str, path: FieldPath) -> str:
-    fields = openapi.schema_of(KINDS[kind])["properties"]
+    node = openapi.schema_of(KINDS[kind])
     for part in path[1:-1]:
-        fields = fields[part]["properties"]
-    by_lower = {name.lower(): name for name in fields}
+        node = node["items"] if isinstance(part, int) else node["properties"][part]
+    by_lower = {name.lower(): name for name in node["properties"]}
     close = difflib.get_close_matches(str(path[-1]).lower(), by_lower, n=1)
     return "".join(f"; did you mean {by_lower[name]}?" for name in close)

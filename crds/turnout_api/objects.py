@@ -9,12 +9,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from turnout_api.kinds import KINDS
-from turnout_api.schema import GROUP, RouteSpec, Spec
+from turnout_api.schema import GROUP, FieldPath, RouteSpec, Spec
 
 CREDENTIAL_LABEL = f"{GROUP}/credential"
 CLIENT_KEYS_LABEL = f"{GROUP}/client-keys"
-
-FieldPath = tuple[str | int, ...]
 
 
 def dotted(path: FieldPath) -> str:

@@ -6,7 +6,7 @@ from turnout_api.schema import Model
 
 _UNCHANGED = (
     *("type", "enum", "required", "minimum", "maximum"),
-    *("minLength", "maxLength", "maxItems", "maxProperties"),
+    *("minLength", "maxLength", "minItems", "maxItems", "maxProperties"),
 )
 
 

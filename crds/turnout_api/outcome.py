@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from turnout_api.base_url import Format
-from turnout_api.objects import FieldPath, Resource
+from turnout_api.objects import Resource
+from turnout_api.schema import FieldPath
 
 
 class Reason(StrEnum):

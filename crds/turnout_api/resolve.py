@@ -13,6 +13,7 @@ from turnout_api.kinds import AnyRouteSpec
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.objects import Resource, Secret, dotted
 from turnout_api.outcome import Fault, Outcome, Reason
+from turnout_api.schema import FieldPath
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class _Linker:
         digests = [self.outcomes[key].digest for key in keys]
         return Outcome(resource, digest=digest(spec.model_dump_json(), *digests))
 
-    def _no_backend(self, route: Resource, path: tuple[str, ...], name: str) -> Fault:
+    def _no_backend(self, route: Resource, path: FieldPath, name: str) -> Fault:
         mend = "Add it to the files, or correct the name."
         if self._environ is None:
             kubectl = f"kubectl -n {route.namespace}"

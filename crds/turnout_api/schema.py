@@ -20,12 +20,15 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 GROUP = "turnout.dev"
 VERSION = "v1alpha1"
 
+FieldPath = tuple[str | int, ...]
+"""The way to a field: names as a manifest spells them, and indexes into lists."""
+
 
 @dataclass(frozen=True)
 class Rule:
     """One constraint, as the API server checks it (`cel`) and as Python does (`holds`).
 
-    Use it as `Annotated` metadata on a value, or list it in a model's `rules`.
+    Use it as `Annotated` metadata on a value, or list it in a model's `constraints`.
     """
 
     message: str
@@ -70,8 +73,14 @@ def each_key(rule: Rule) -> Rule:
 
 
 def _describe_rules(schema: dict[str, Any], model: type["Model"]) -> None:
-    for rule in model.rules:
+    for rule in model.constraints:
         rule.describe(schema)
+
+
+def _whole_floats_as_ints(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_whole_floats_as_ints, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Model(BaseModel):
@@ -87,7 +96,8 @@ class Model(BaseModel):
         validate_by_name=True,
     )
 
-    rules: ClassVar[tuple[Rule, ...]] = ()
+    constraints: ClassVar[tuple[Rule, ...]] = ()
+    """The rules that span several fields. No spec can have a field of this name."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,15 +105,11 @@ class Model(BaseModel):
         """To the API server, a null field is an absent one, and 2.0 is an integer."""
         if not isinstance(data, dict):
             return data
-        return {
-            key: int(value) if isinstance(value, float) and value.is_integer() else value
-            for key, value in data.items()
-            if value is not None
-        }
+        return {key: _whole_floats_as_ints(value) for key, value in data.items() if value is not None}
 
     @model_validator(mode="after")
     def _check_rules(self) -> Self:
-        for rule in self.rules:
+        for rule in self.constraints:
             rule.check(self)
         return self
 
@@ -160,7 +166,7 @@ class RouteSpec(Spec):
     model_name: ModelName | None = None
     """What clients send as `model`. Defaults to `metadata.name`, and cannot be changed."""
 
-    def backend_refs(self) -> dict[tuple[str, ...], str]:
+    def backend_refs(self) -> dict[FieldPath, str]:
         """The name in every `BackendRef`, by where it stands."""
         return dict(_backend_refs(self, ("spec",)))
 
@@ -173,9 +179,12 @@ class RouteSpec(Spec):
         return None
 
 
-def _backend_refs(model: Model, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-    for name, value in vars(model).items():
-        if isinstance(value, BackendRef):
-            yield (*path, to_camel(name), "name"), value.name
-        elif isinstance(value, Model):
-            yield from _backend_refs(value, (*path, to_camel(name)))
+def _backend_refs(value: object, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+    if isinstance(value, BackendRef):
+        yield (*path, "name"), value.name
+    elif isinstance(value, Model):
+        for name, field in type(value).model_fields.items():
+            yield from _backend_refs(getattr(value, name), (*path, field.alias or name))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _backend_refs(item, (*path, index))

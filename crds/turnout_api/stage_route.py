@@ -44,7 +44,7 @@ class HandoffNotes(Model):
 class Classifier(Model):
     """A model that is asked when the signals decide nothing. If it fails or abstains, the picker decides."""
 
-    rules = (
+    constraints = (
         Rule(
             "baseThreshold + 2 * thresholdStep must be at most 1",
             # The allowance is for rounding, as in 0.1 + 2 * 0.45.

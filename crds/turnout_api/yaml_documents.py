@@ -10,7 +10,7 @@ import yaml
 from yaml.composer import Composer, ComposerError
 from yaml.constructor import ConstructorError
 
-from turnout_api.objects import FieldPath
+from turnout_api.schema import FieldPath
 
 MAX_NODES = 1_000_000
 MAX_DEPTH = 64

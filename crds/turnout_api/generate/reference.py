@@ -35,14 +35,23 @@ def _sections(path: str, node: dict[str, Any]) -> Iterator[str]:
     blocks = {}
     for name, field in node["properties"].items():
         default = "required" if name in node.get("required", ()) else _default(field)
-        block = field.get("items", field)
-        if list(block.get("properties", ())) == ["name"]:
+        item = field.get("items", {})
+        if list(field.get("properties", ())) == ["name"]:
             yield f"| `{name}.name` | string | {default} | {field['description']} |"
-        elif "properties" in block:
-            blocks[f"{path}.{name}"] = {**block, **field}
-            yield f"| `{name}` | {_type(field)} | {default} | See `{path}.{name}` below. |"
+            continue
+        description = f"See `{path}.{name}` below."
+        if "properties" in field:
+            blocks[f"{path}.{name}"] = field
+        elif "properties" in item:
+            # The list's limits go in its row, and an item's rules in the section below.
+            blocks[f"{path}.{name}"] = item | {
+                "description": field.get("description", item.get("description", ""))
+            }
+            if path.startswith("spec"):  # Users do not write status, so its lists' limits do not bind them.
+                description += _limits(field)
         else:
-            yield f"| `{name}` | {_type(field)} | {default} | {_description(field)} |"
+            description = field["description"] + _limits(field)
+        yield f"| `{name}` | {_type(field)} | {default} | {description} |"
     yield ""
     for name, block in blocks.items():
         yield from _sections(name, block)
@@ -61,12 +70,13 @@ def _default(field: dict[str, Any]) -> str:
     return "" if default == {} else f"`{default if isinstance(default, str) else json.dumps(default)}`"
 
 
-def _description(field: dict[str, Any]) -> str:
-    limits = [f"at most {field[key]:,} {unit}" for key, unit in _SIZES.items() if key in field]
+def _limits(field: dict[str, Any]) -> str:
+    least = f"{field['minItems']:,} to" if "minItems" in field else "at most"
+    limits = [f"{least} {field[key]:,} {unit}" for key, unit in _SIZES.items() if key in field]
     if "maximum" in field:
         limits.append(f"{field['minimum']:,} to {field['maximum']:,}")
     limits += _rules(field)
-    return str(field["description"]) + (f"<br>Limits: {'; '.join(limits)}." if limits else "")
+    return f"<br>Limits: {'; '.join(limits)}." if limits else ""
 
 
 def _rules(node: dict[str, Any]) -> list[str]:
