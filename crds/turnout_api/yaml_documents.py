@@ -110,7 +110,7 @@ _Loader.add_implicit_resolver(
 # The one piece of JSON that is not YAML: an emoji escaped as two halves.
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
-_CULPRITS = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
+_CULPRITS = {"\t": "a tab", "\xa0": "a no-break space"}
 
 
 def documents(data: bytes) -> Iterator[YamlDocument]:

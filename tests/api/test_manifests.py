@@ -95,7 +95,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, form):
         (ROUTE + "---\n" + ROUTE, ":14: metadata.name: StageRoute/default/coder is already defined at"),
         (ROUTE + "\tpicker: x\n", "there is a tab here"),
         (ROUTE.replace("kind: ", "kind:\xa0"), "there is a no-break space here"),
-        ("```yaml\n" + ROUTE, "there is a Markdown fence here"),
+        ("```yaml\n" + ROUTE, ":1: found character that cannot start any token"),
         (ROUTE + "  picker: {{ .Values.picker }}\n", ":10: a key must be text"),
         (ROUTE + "  picker: [\n", ":11: did not find expected"),
         (ROUTE + "  picker: \0\n", ":10: control characters"),
