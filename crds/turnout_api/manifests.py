@@ -25,6 +25,7 @@ from turnout_api.objects import (
 from turnout_api.outcome import Fault, Outcome, Reason
 from turnout_api.resolve import resolve
 from turnout_api.schema import GROUP, VERSION, FieldPath
+from turnout_api.text import printable
 from turnout_api.yaml_documents import DocumentError, YamlDocument, documents
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -41,9 +42,8 @@ class Problem:
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else str(self.file)
-        text = ": ".join(filter(None, (place, self.field, self.message)))
         # File and field names are the user's text, and may hold terminal escapes.
-        return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+        return printable(": ".join(filter(None, (place, self.field, self.message))))
 
 
 @dataclass(frozen=True)

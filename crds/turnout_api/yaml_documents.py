@@ -11,6 +11,7 @@ from yaml.composer import Composer, ComposerError
 from yaml.constructor import ConstructorError
 
 from turnout_api.schema import FieldPath
+from turnout_api.text import decode
 
 MAX_NODES = 1_000_000
 MAX_DEPTH = 64
@@ -116,7 +117,7 @@ _CULPRITS = {"\t": "a tab", "\xa0": "a no-break space"}
 def documents(data: bytes) -> Iterator[YamlDocument]:
     """Every document that is not empty. Raises `DocumentError`."""
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise DocumentError(line, "this is not UTF-8 text; save the file as UTF-8") from None

@@ -10,7 +10,7 @@ import aiohttp
 from yarl import URL
 
 from turnout_api.schema import GROUP
-from turnout_operator.kube import Body, Kube, KubeError
+from turnout_operator.kube import Body, Kube, KubeError, is_true
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +44,7 @@ class Gateways:
         running = {body["metadata"]["uid"]: body for body in bodies if _is_running(body)}
         self._pods = {uid: self._pods.get(uid) or _pod(body) for uid, body in running.items()}
         for uid, pod in self._pods.items():
-            conditions = running[uid]["status"].get("conditions", [])
-            pod.ready = any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+            pod.ready = is_true(running[uid], "Ready")
             if digests != self._wanted:
                 pod.behind_since, pod.nudges = None, 0
         self._wanted = digests

@@ -22,6 +22,12 @@ class Kube(Protocol):
         """Raises `KubeError`. A PATCH is a JSON merge patch."""
 
 
+def is_true(body: Body, condition: str) -> bool:
+    """Whether an object's status has this condition, set to `True`."""
+    conditions = body.get("status", {}).get("conditions", [])
+    return any((each["type"], each["status"]) == (condition, "True") for each in conditions)
+
+
 def connect(client: ApiClient) -> Kube:
     """Bodies stay plain JSON, which is what `resolve()` takes; the client's typed models are not needed."""
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from turnout_api.kinds import KINDS
 from turnout_api.objects import CLIENT_KEYS_LABEL, Resource, Secret, labelled
 from turnout_api.schema import GROUP, VERSION
-from turnout_operator.kube import Body, Kube, KubeError
+from turnout_operator.kube import Body, Kube, KubeError, is_true
 from turnout_operator.settings import (
     BUNDLE_KEY,
     CONFIG_SECRET,
@@ -114,13 +114,9 @@ class Lister:
 def _seniority(body: Body) -> tuple[str, bool, str, str, str]:
     """Creation times are whole seconds. Within one, the object already accepted keeps its place."""
     metadata = body["metadata"]
-    conditions = body.get("status", {}).get("conditions", [])
-    accepted = any(
-        (condition["type"], condition["status"]) == ("Accepted", "True") for condition in conditions
-    )
     return (
         metadata["creationTimestamp"],
-        not accepted,
+        not is_true(body, "Accepted"),
         metadata["namespace"],
         metadata["name"],
         body.get("kind", ""),

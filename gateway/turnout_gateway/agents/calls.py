@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from turnout_api.stage_route import ToolSemantics
+from turnout_gateway.agents.envelopes import MAX_JSON
 from turnout_gateway.agents.shell import Command, understand
 from turnout_gateway.agents.tables.tools import COMMAND_ARGUMENTS, LOOKUPS, TOOLS
 from turnout_gateway.conversation.parts import ToolCall
@@ -26,8 +27,6 @@ _SCRIPT_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*+:\s*+{_LITERAL}""", 
 _SCRIPT_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _WORKDIR = re.compile(r"""\bworkdir["']?: ?["']([^"'\\]*)""")
 _MAX_SCRIPT = 20_000
-# More than a model writes in one turn. Parsed JSON can take thirty times its size.
-_MAX_JSON = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +103,7 @@ def interpret(call: ToolCall, families: Mapping[str, str]) -> Action:
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
     try:
-        value = json.loads(call.arguments[:_MAX_JSON])
+        value = json.loads(call.arguments[:MAX_JSON])
     except (ValueError, RecursionError):
         return {"input": call.arguments}
     return value if isinstance(value, dict) else {"input": value}

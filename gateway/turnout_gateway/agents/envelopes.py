@@ -31,8 +31,9 @@ _OUTPUT_TAG = re.compile(r"</?(?:output|output_head|output_tail|stdout|stderr)>"
 
 _CODE_KEYS = ("returncode", "exit_code", "exitCode")
 _OUTPUT_KEYS = ("output", "output_head", "output_tail", "stdout", "stderr", "exception_info")
-# Clients cut their results far shorter. Parsed JSON can take thirty times its size.
-_MAX_JSON = 1_000_000
+# The most characters of a call or a result that are parsed, as parsed JSON can take thirty times its size.
+# A model writes less in one turn, and clients cut their results far shorter.
+MAX_JSON = 1_000_000
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -62,9 +63,9 @@ def unwrap(text: str) -> CommandOutput:
         if " running" in header[0]:
             return CommandOutput(text[start:], running=True)
     text = text[start:]
-    if start and (chunks := _CHUNK.findall(text, 0, _MAX_JSON)):
+    if start and (chunks := _CHUNK.findall(text, 0, MAX_JSON)):
         return _from_chunks(chunks)
-    return (_from_json(text) if text.startswith("{") and len(text) <= _MAX_JSON else None) or CommandOutput(
+    return (_from_json(text) if text.startswith("{") and len(text) <= MAX_JSON else None) or CommandOutput(
         text
     )
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from turnout_gateway.agents.calls import Action
 from turnout_gateway.agents.envelopes import CommandOutput, unwrap
-from turnout_gateway.agents.scan import Scan
+from turnout_gateway.agents.scan import MAX_LINE, Scan
 from turnout_gateway.agents.shell import Command
 from turnout_gateway.agents.tables import signs, tools
 from turnout_gateway.conversation.parts import ToolResult
@@ -17,7 +17,6 @@ Status = Literal["ok", "passed", "failed", "no match", "not run", "running"]
 
 _INTERRUPTED, _KILLED = 130, 137
 _ERROR_TAG = "<tool_use_error>"
-_MAX_LINE = 240
 _COMPLAINT = re.compile(
     r"^(?:[\w/.-]+: [^\n]*(?:No such file or directory|Permission denied|command not found)|fatal: )", re.M
 )
@@ -162,8 +161,8 @@ def _reported(output: CommandOutput) -> str:
 
 
 def _first_line(text: str) -> str:
-    return text[:1000].strip().partition("\n")[0].removesuffix("</tool_use_error>")[:_MAX_LINE]
+    return text[:1000].strip().partition("\n")[0].removesuffix("</tool_use_error>")[:MAX_LINE]
 
 
 def _last_line(text: str) -> str:
-    return text[-1000:].strip().rpartition("\n")[2].strip()[:_MAX_LINE]
+    return text[-1000:].strip().rpartition("\n")[2].strip()[:MAX_LINE]

@@ -11,7 +11,8 @@ from turnout_gateway.agents.tables.signs import Sign
 
 # Programs say what went wrong at the start or, more often, at the end.
 _HEAD, _TAIL = 6_000, 18_000
-_MAX_LINE = 240
+MAX_LINE = 240
+"""The most characters of a line that are kept as evidence."""
 _SIGNS = (
     *signs.CRITICAL,
     *signs.FAILED_CHECKS,
@@ -47,9 +48,9 @@ class Scan:
             return None
         start, end = _compiled(sign).search(self._text).span()
         start = self._text.rfind(b"\n", 0, start) + 1
-        rest = self._text[end : end + _MAX_LINE].partition(b"\n")[0]
+        rest = self._text[end : end + MAX_LINE].partition(b"\n")[0]
         line = (self._text[start:end] + rest).decode(errors="replace")
-        return Finding(sign.name, " ".join(line.split())[:_MAX_LINE])
+        return Finding(sign.name, " ".join(line.split())[:MAX_LINE])
 
 
 @cache

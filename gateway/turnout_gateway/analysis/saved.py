@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from turnout_api.text import decode
 from turnout_gateway.conversation.errors import BadRequest
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.registry import WIRES
@@ -19,8 +20,7 @@ class Unreadable(Exception):
 
 def read_text(file: Path) -> str:
     try:
-        data = file.read_bytes()
-        return data.decode(json.detect_encoding(data))
+        return decode(file.read_bytes())
     except OSError as error:
         raise Unreadable(file, None, f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:

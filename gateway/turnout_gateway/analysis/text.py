@@ -1,11 +1,13 @@
 """Numbers and users' own text, written for people to read."""
 
+from turnout_api.text import printable
+
 TIER_COLOURS = {"capable": "magenta", "efficient": "green"}
 
 
 def plain(text: object) -> str:
     """`text` on one line, with every character that a terminal would obey escaped."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(str(text).split()))
+    return printable(" ".join(str(text).split()))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

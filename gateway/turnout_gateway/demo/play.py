@@ -12,8 +12,8 @@ from turnout_api.config import GatewayConfig
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.objects import Resource
 from turnout_api.resolve import resolve
-from turnout_gateway.analysis.replay.runs import Json
 from turnout_gateway.demo import story
+from turnout_gateway.wires.codec import Json
 from turnout_scripted import Call, Say, ScriptedModel, Seen
 
 EXAMPLES = Path(__file__).with_name("examples")

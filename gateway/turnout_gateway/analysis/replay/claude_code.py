@@ -1,6 +1,7 @@
 """Claude Code's session logs: a row for each content block, linked by `parentUuid`."""
 
-from turnout_gateway.analysis.replay.runs import Json, Recorded, Run, Segment, count, time_of
+from turnout_gateway.analysis.replay.runs import Recorded, Run, Segment, count, time_of
+from turnout_gateway.wires.codec import Json
 
 _PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 

@@ -1,6 +1,7 @@
 """Codex's rollout logs: a row for each input item, between rows of events."""
 
-from turnout_gateway.analysis.replay.runs import Json, Recorded, Run, Segment, count, time_of
+from turnout_gateway.analysis.replay.runs import Recorded, Run, Segment, count, time_of
+from turnout_gateway.wires.codec import Json
 
 
 class CodexLog:

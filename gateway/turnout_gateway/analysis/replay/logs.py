@@ -7,8 +7,9 @@ from typing import Any
 
 from turnout_gateway.analysis.replay.claude_code import ClaudeCodeLog
 from turnout_gateway.analysis.replay.codex import CodexLog
-from turnout_gateway.analysis.replay.runs import Json, Run, Segment
+from turnout_gateway.analysis.replay.runs import Run, Segment
 from turnout_gateway.analysis.saved import Unreadable, is_request, parse_json, read_text
+from turnout_gateway.wires.codec import Json
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson")
 
