@@ -202,7 +202,7 @@ spec:
                 - escalationNote
                 properties:
                   escalationNote:
-                    description: For the capable model.
+                    description: The note for the capable model.
                     type: string
                     minLength: 1
                     maxLength: 32768
@@ -210,7 +210,7 @@ spec:
                     - message: must not be blank
                       rule: self.matches("\\S")
                   deescalationNote:
-                    description: For the efficient model, on turns decided by `tests_passed` or `dimensions`.
+                    description: The note for the efficient model, on turns decided by `tests_passed` or `dimensions`.
                     type: string
                     minLength: 1
                     maxLength: 32768
@@ -274,7 +274,7 @@ spec:
                     - message: must not be blank
                       rule: self.matches("\\S")
                   timeout:
-                    description: For a verdict, retries included.
+                    description: How long a verdict may take, retries included.
                     type: string
                     maxLength: 20
                     default: 15s

@@ -22,7 +22,7 @@ def _compiles(pattern: str) -> bool:
 _Pattern = Annotated[
     str,
     Field(min_length=1, max_length=1024),
-    # CEL has no test for a valid pattern, but using an invalid one is an error.
+    # CEL cannot ask whether a pattern is valid. So the rule uses it, which fails if it is not.
     Rule(
         "must be an RE2 pattern, which has no lookaround or backreferences",
         "''.matches(self) == ''.matches(self)",
@@ -46,7 +46,7 @@ class Advisor(Model):
     system_prompt: Text | None = None
     """Replaces the advisor's built-in instructions."""
     timeout: Duration = "2m"
-    """For one consult or review, retries included."""
+    """How long one consult or review may take, retries included."""
 
 
 class ToolCallSpec(Model):
@@ -57,13 +57,13 @@ class ToolCallSpec(Model):
     ] = "advisor"
     """The name of the tool that the executor calls for advice."""
     max_uses: Annotated[int, Field(ge=1, le=7)] = 2
-    """Consults in one request."""
+    """The most consults in one request."""
     max_uses_per_session: Annotated[int, Field(ge=1, le=10_000)] = 20
-    """Consults in one session."""
+    """The most consults in one session."""
     inject_steering: bool = True
     """Add instructions that tell the executor when to ask."""
     steering: Text | None = None
-    """Replaces those instructions. `{tool}` stands for the tool's name."""
+    """Replaces the instructions that `injectSteering` adds. `{tool}` stands for the tool's name."""
     description: Text | None = None
     """Replaces the tool's description. `{tool}` stands for the tool's name."""
 
@@ -83,9 +83,9 @@ class ReviewGateSpec(Model):
     trigger: Literal["no_tool_call", "pattern"] = "no_tool_call"
     """Which turns are reviewed: those that call no tool, or those whose text matches `pattern`."""
     pattern: _Pattern | None = None
-    """Searched for in the executor's text."""
+    """The RE2 pattern to search for in the executor's text."""
     max_reviews: Annotated[int, Field(ge=1, le=1000)] = 1
-    """Reviews in one `budgetScope`."""
+    """The most reviews in one `budgetScope`."""
     budget_scope: Literal["session", "task"] = "session"
     """With `task`, a new message from the person renews the budget."""
     min_tool_results: Annotated[int, Field(ge=0, le=10_000)] = 0
@@ -139,9 +139,9 @@ class AdvisorRouteSpec(RouteSpec):
     review_gate: ReviewGateSpec | None = None
 
     def uses(self) -> list[tuple[str, str]]:
-        hidden = "internal" if self.strategy == "tool_call" else "discarded"
+        hidden_purpose = "internal" if self.strategy == "tool_call" else "discarded"
         executors = [role.backend_ref.name for role in (self.executor, self.fallback) if role]
-        passes = [(name, purpose) for name in executors for purpose in ("answer", hidden)]
+        passes = [(name, purpose) for name in executors for purpose in ("answer", hidden_purpose)]
         return [*passes, (self.advisor.backend_ref.name, "advisor")]
 
     def baseline(self) -> str:

@@ -9,7 +9,7 @@ from turnout_api.schema import Rule, matching, not_matching
 
 Format = Literal["openai_chat", "openai_responses", "anthropic_messages"]
 
-_ENDPOINTS: dict[str, Format] = {
+_FORMATS_BY_PATH: dict[str, Format] = {
     "/chat/completions": "openai_chat",
     "/responses": "openai_responses",
     "/messages": "anthropic_messages",
@@ -28,8 +28,8 @@ _LINK_LOCAL = (
 )
 
 # Resolvers read 0xa9fe0001 and 0251.254.0.1 as addresses too, which would get round the link-local rule.
-_numeric = matching(rf"{_START}([^/]*\.)?([0-9]+|0x[0-9a-f]*)\.?{_END}", "")
-_dotted = matching(rf"{_START}(({_OCTET}\.){{3}}{_OCTET}{_END}|\[)", "")
+_numeric_host = matching(rf"{_START}([^/]*\.)?([0-9]+|0x[0-9a-f]*)\.?{_END}", "")
+_canonical_address = matching(rf"{_START}(({_OCTET}\.){{3}}{_OCTET}{_END}|\[)", "")
 
 
 def _parses(url: str) -> bool:
@@ -51,8 +51,8 @@ BaseURL = Annotated[
     Rule("must have a valid host", "isURL(self)", _parses),
     Rule(
         "must write an IPv4 address as four decimal numbers",
-        f"!{_numeric.cel} || {_dotted.cel}",
-        lambda url: not _numeric.holds(url) or _dotted.holds(url),
+        f"!{_numeric_host.cel} || {_canonical_address.cel}",
+        lambda url: not _numeric_host.holds(url) or _canonical_address.holds(url),
     ),
     not_matching(
         f"{_START}({'|'.join(_LINK_LOCAL)}){_END}", "must not be a link-local or cloud metadata address"
@@ -61,12 +61,12 @@ BaseURL = Annotated[
 
 
 def normalise(url: str) -> tuple[str, Format]:
-    """The URL that an endpoint's path goes after, and the format that `auto` stands for."""
+    """Return the base URL without the API's own path, and the format that `auto` stands for."""
     parts = urlsplit(url)
     origin, path = f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")
-    for endpoint, format in _ENDPOINTS.items():
-        if path.endswith(endpoint):
-            # The whole path was given, so an empty rest is meant.
-            return origin + path.removesuffix(endpoint), format
+    for api_path, format in _FORMATS_BY_PATH.items():
+        if path.endswith(api_path):
+            # The user gave the whole path, so `/v1` is not added even if nothing is left.
+            return origin + path.removesuffix(api_path), format
     anthropic = parts.hostname == "api.anthropic.com"
     return origin + (path or "/v1"), "anthropic_messages" if anthropic else "openai_chat"

@@ -1,7 +1,7 @@
 """The configuration as the operator hands it to gateway pods: compressed JSON that fits in a Secret.
 
-During an upgrade the two differ in version. So unknown fields are ignored, and `VERSION` changes only when
-an older gateway would misread a bundle.
+During an upgrade, operator and pods differ in version. So unknown fields are ignored, and `VERSION` changes
+only when an older gateway would misread a bundle.
 """
 
 import json
@@ -15,17 +15,18 @@ from turnout_api.kinds import KINDS
 
 VERSION = 1
 MAX_BYTES = 960 * 1024
-"""A Secret holds 1 MiB."""
+"""The limit on a compressed bundle, since a Secret holds 1 MiB."""
 MAX_UNPACKED_BYTES = 32 * 1024 * 1024
-"""Repeated prompts compress to almost nothing, but every pod holds them in full."""
+"""The limit before compression. Repeated prompts compress to almost nothing, but every pod holds them in
+full."""
 
 
 class BundleError(Exception):
-    """The bytes are no bundle that this version can read. The message never quotes them."""
+    """The bytes are not a bundle that this version can read. The message never quotes them."""
 
 
 def _to_json(config: GatewayConfig) -> bytes:
-    """In a fixed order, so that equal configurations are equal bytes and are not written again."""
+    """Serialise in a fixed order, so that an unchanged configuration is equal bytes and is not rewritten."""
     routes = [config.routes[name] for name in sorted(config.routes)]
     # Routes share backends, so each is written once.
     backends = {
@@ -50,6 +51,7 @@ def pack(config: GatewayConfig) -> bytes:
 
 
 def fits(config: GatewayConfig) -> bool:
+    """Whether the bundle is within both size limits. A small one is not compressed to find out."""
     text = _to_json(config)
     return len(text) <= MAX_BYTES // 2 or (
         len(text) <= MAX_UNPACKED_BYTES and len(zlib.compress(text)) <= MAX_BYTES
@@ -57,6 +59,7 @@ def fits(config: GatewayConfig) -> bool:
 
 
 def unpack(data: bytes) -> GatewayConfig:
+    """Read a bundle. Raises `BundleError`."""
     try:
         document = json.loads(zlib.decompress(data))
         if document["version"] != VERSION:
@@ -69,7 +72,10 @@ def unpack(data: bytes) -> GatewayConfig:
 
 
 def _read(document: dict[str, Any]) -> GatewayConfig:
-    """A route that only a newer gateway can serve is broken by itself, and disturbs no other."""
+    """Build the configuration from a bundle's JSON.
+
+    A route that only a newer gateway can serve is marked as broken, and the others still work.
+    """
     routes, broken, digests = {}, document["broken"], document["digests"]
     backends: dict[str, Backend] = {}
 

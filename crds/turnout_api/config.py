@@ -34,7 +34,7 @@ class Backend(_Resolved):
     namespace: str
     spec: ModelBackendSpec
     base_url: str
-    """Normalised: the API's own path, such as `/messages`, goes straight after it."""
+    """The normalised URL. The API's own path, such as `/messages`, goes straight after it."""
     format: Format
     auth_scheme: AuthScheme
     api_key: str | None = Field(default=None, repr=False)
@@ -54,12 +54,14 @@ class Route(_Resolved):
     model_name: str
     spec: AnyRouteSpec | None
     backends: dict[str, Backend]
-    """By the name that the spec's `backendRef`s use."""
+    """The route's backends, by the name that the spec's `backendRef`s use."""
 
 
 class GatewayConfig(_Resolved):
+    """Everything that a gateway needs to serve: its routes and its clients' keys."""
+
     routes: dict[str, Route] = {}
-    """By model name."""
+    """The routes that can be served, by model name."""
     broken: dict[str, str] = {}
     """Model names whose object cannot be served, with the cause."""
     client_keys: dict[str, str] = {}
@@ -69,4 +71,5 @@ class GatewayConfig(_Resolved):
 
 
 def hash_key(key: str) -> str:
+    """Hash a client's key, so that the configuration need not hold the key itself."""
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()

@@ -14,6 +14,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 @lru_cache(maxsize=1024)
 def seconds(text: str) -> float:
+    """Convert a valid `Duration` to seconds."""
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
 
 

@@ -1,4 +1,4 @@
-"""What the API server checks around a spec, for objects that come from files instead."""
+"""Checks the fields around a spec, as the API server would, for objects that come from files."""
 
 import base64
 import re
@@ -33,6 +33,8 @@ class Metadata(Model):
 
 
 class Manifest(Model):
+    """The fields that every Kubernetes object has."""
+
     api_version: str
     kind: str
     metadata: Metadata
@@ -45,6 +47,8 @@ class Manifest(Model):
 
 
 class ResourceManifest(Manifest):
+    """A ModelBackend or a route. `Resource.parse` checks its spec."""
+
     spec: dict[str, Any]
     status: Any = None
 
@@ -66,5 +70,6 @@ class SecretManifest(Manifest):
     immutable: Any = None
 
     def body(self) -> dict[str, Any]:
+        """The Secret as the API server would return it, with `stringData` merged into `data`."""
         encoded = {name: base64.b64encode(text.encode()).decode() for name, text in self.string_data.items()}
         return super().body() | {"data": self.data | encoded}

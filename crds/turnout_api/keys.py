@@ -17,14 +17,20 @@ _UNUSABLE = "must be one line of printable ASCII, not empty and at most 8 KiB, t
 
 @dataclass(frozen=True)
 class ProviderKey:
+    """A backend's key, and where it came from."""
+
     value: str = field(repr=False)
     version: str = ""
+    """The `version` of its Secret. Empty for a key from the environment."""
     variable: str | None = None
     """The environment variable that it came from, if any."""
 
 
 def _clean(raw: bytes) -> str | None:
-    """`echo` and editors add line ends and byte-order marks that nobody meant."""
+    """Return the key as text, or None if it cannot go in an HTTP header.
+
+    Line ends and byte-order marks are stripped, since `echo` and editors add them unasked.
+    """
     text = raw.decode("utf-8-sig", errors="replace").strip()
     return text if re.fullmatch("[ -~]{1,8192}", text) else None
 
@@ -32,9 +38,13 @@ def _clean(raw: bytes) -> str | None:
 def provider_key(
     backend: Resource, ref: SecretRef, secret: Secret | None, environ: Mapping[str, str] | None
 ) -> ProviderKey | Fault:
-    """`environ` is None in a cluster."""
+    """Find a backend's key, or return a fault that says how to supply it.
+
+    The key comes from `secret` or, if that is missing, from `environ`, which is None in a cluster.
+    """
 
     def fault(reason: Reason, message: str, *, run: str = "", edit: str = "") -> Fault:
+        """Make a fault whose advice is the command `run` in a cluster, and `edit` for files."""
         mend = f"Run: {run}" if environ is None else edit
         return Fault(reason, f"{message}. {mend}".strip(), backend.key, ("spec", "auth", "secretRef"))
 
@@ -71,7 +81,7 @@ def provider_key(
 
 
 def client_keys(secrets: Iterable[Secret]) -> tuple[dict[str, str], list[Fault]]:
-    """Client names by the hash of their key, and the entries that were left out."""
+    """Return client names by the hash of their key, and a fault for each entry that was left out."""
     names: dict[str, str] = {}
     faults = []
     for secret in secrets:

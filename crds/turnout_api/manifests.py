@@ -1,4 +1,4 @@
-"""Manifests in files, for use without a cluster."""
+"""Loads manifests from files, for use without a cluster."""
 
 import difflib
 import os
@@ -34,6 +34,8 @@ MAX_FILE_BYTES = 32 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Problem:
+    """An error or a warning, with the file, line and field that it is about."""
+
     file: Path
     line: int | None
     field: str
@@ -48,6 +50,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Loaded:
+    """The configuration that some files give, and what is wrong with them."""
+
     config: GatewayConfig
     errors: list[Problem]
     """Invalid files and objects. With any of these, `config` is incomplete and must not be served."""
@@ -59,13 +63,16 @@ class Loaded:
 
 
 def files(paths: Sequence[Path]) -> list[Path]:
-    """What `load` reads. As with kubectl, a directory stands for the manifests directly in it."""
+    """List the files that `load` reads.
+
+    As with kubectl, a directory stands for the manifests directly in it.
+    """
     found: dict[str, Path] = {}
     for path in paths:
         try:
             listed = sorted(filter(_is_manifest, path.iterdir()))
         except OSError:
-            listed = [path]  # A file, or something whose fault shows when it is read.
+            listed = [path]  # Not a directory, or unreadable. Reading it will report any error.
         for file in listed:
             found.setdefault(os.path.realpath(file), file)  # Path.resolve raises on a loop of links.
     return list(found.values())
@@ -77,6 +84,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 def load(paths: Sequence[Path], environ: Mapping[str, str]) -> Loaded:
+    """Read, check and resolve the manifests at `paths`. `environ` stands in for missing Secrets."""
     reader = _Reader()
     for file in files(paths):
         reader.read(file)
@@ -84,7 +92,7 @@ def load(paths: Sequence[Path], environ: Mapping[str, str]) -> Loaded:
         message = "found no ModelBackend or route (subdirectories are not searched)"
         reader.errors += [Problem(path, None, "", message) for path in paths]
 
-    # Objects that a cluster has seen are older than the rest, which count in the order read.
+    # Oldest first: objects with a creation time, then the rest in the order read.
     ranked = sorted(reader.resources, key=lambda pair: (not pair[0], pair[0]))
     resolution = resolve([resource for _, resource in ranked], reader.secrets, environ=environ)
 
@@ -98,14 +106,14 @@ def load(paths: Sequence[Path], environ: Mapping[str, str]) -> Loaded:
         for fault in (outcome.refused, outcome.unresolved)
         if fault and fault.culprit == outcome.resource.key and fault.reason != Reason.INVALID
     ]
-    # Errors, because losing the last client key would open the gateway to any key.
+    # A bad client key is an error, not a warning: losing the last one would open the gateway to any key.
     errors = reader.errors + [locate(fault) for fault in resolution.client_key_faults]
     return Loaded(resolution.config, errors, warnings, resolution.env_uses, outcomes)
 
 
 @dataclass(frozen=True)
 class _Place:
-    """Where an object stands. `prefix` leads to it from the top of its document."""
+    """An object's location in a file. `prefix` is its path within the document, as for an item of a List."""
 
     file: Path
     document: YamlDocument
@@ -116,9 +124,11 @@ class _Place:
 
 
 class _Reader:
+    """Collects the objects of several files, with their locations and errors."""
+
     def __init__(self) -> None:
         self.resources: list[tuple[str, Resource]] = []
-        """With their creation time, if they have one."""
+        """Each resource after its creation time, which is empty if it has none."""
         self.secrets: list[Secret] = []
         self.places: dict[str, _Place] = {}
         self.errors: list[Problem] = []
@@ -137,6 +147,7 @@ class _Reader:
             self.errors.append(Problem(file, error.line, "", str(error)))
 
     def _add(self, raw: Any, place: _Place) -> None:
+        """Add one object, or each item of a List. Objects of other kinds are ignored."""
         if not isinstance(raw, dict) or not all(
             isinstance(raw.get(key), str) for key in ("apiVersion", "kind")
         ):
@@ -175,6 +186,7 @@ class _Reader:
                 self.resources.append((body["metadata"]["creationTimestamp"], resource))
 
     def _check(self, model: type[Manifest], raw: dict[str, Any], place: _Place) -> dict[str, Any] | None:
+        """Return the object as the API server would, or record its errors and return None."""
         try:
             return model.model_validate(raw, by_name=False).body()
         except ValidationError as invalid:
@@ -182,6 +194,7 @@ class _Reader:
             return None
 
     def _is_new(self, key: str, place: _Place) -> bool:
+        """Record where an object is defined, or an error if it already was."""
         first = self.places.setdefault(key, place)
         if first is not place:
             where = f"{first.file}:{first.document.line(first.prefix)}"
@@ -190,6 +203,7 @@ class _Reader:
 
 
 def _did_you_mean(kind: str, path: FieldPath) -> str:
+    """Suggest the known field that is closest to the unknown one at `path`, if any is close."""
     node = openapi.schema_of(KINDS[kind])
     for part in path[1:-1]:
         node = node["items"] if isinstance(part, int) else node["properties"][part]

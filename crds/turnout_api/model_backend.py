@@ -87,11 +87,11 @@ class Timeouts(Model):
     """How long to wait for the model server."""
 
     connect: Duration = "10s"
-    """For a connection."""
+    """How long to wait for a connection."""
     first_byte: Duration = "10m"
-    """For the reply to start."""
+    """How long to wait for the reply to start."""
     idle: Duration = "5m"
-    """For more of a reply that has started."""
+    """How long to wait for more of a reply that has started."""
 
 
 class Compat(Model):
@@ -161,11 +161,13 @@ class ModelBackendSpec(Spec):
     extra_body: _Body = Field(default={})
     """Top-level keys added to every request that lacks them."""
     context_window: _Tokens | None = None
-    """In tokens. A route skips this backend for a request that clearly exceeds it."""
+    """The model's context window, in tokens. A route skips this backend for a request that clearly exceeds
+    it."""
     max_output_tokens: _Tokens | None = None
     """A request for more output is lowered to this."""
     price: Price | None = None
     timeouts: Timeouts = Timeouts()
     max_retries: Annotated[int, Field(ge=0, le=10)] = 2
-    """Further attempts after a failure that may pass, made only while the client has had no content."""
+    """Further attempts after a failure that may be temporary, made only while the client has had no
+    content."""
     compat: Compat = Compat()

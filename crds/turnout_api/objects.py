@@ -16,18 +16,20 @@ CLIENT_KEYS_LABEL = f"{GROUP}/client-keys"
 
 
 def dotted(path: FieldPath) -> str:
+    """Write a path as people read it, such as `spec.toolSemantics.read[1]`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
 
 
 @dataclass(frozen=True)
 class FieldError:
-    """Never holds the value, which may be a key pasted in the wrong place."""
+    """What is wrong with one field. It never holds the value, which may be a key in the wrong place."""
 
     path: FieldPath
     message: str
 
     @classmethod
     def all_of(cls, error: ValidationError, *prefix: str) -> list[Self]:
+        """Convert each of pydantic's errors, with `prefix` ahead of its path."""
         return [cls((*prefix, *_path(details)), _message(details)) for details in error.errors()]
 
 
@@ -43,11 +45,13 @@ _MESSAGES = {
 
 
 def _path(details: ErrorDetails) -> FieldPath:
+    """The path of an error, extended to the field that a broken `Rule` names."""
     blamed = details.get("ctx", {}).get("field")
     return (*details["loc"], blamed) if blamed else details["loc"]
 
 
 def _message(details: ErrorDetails) -> str:
+    """Reword pydantic's message to follow a field's name, as in "must be a mapping"."""
     _, should, rest = details["msg"].partition(" should ")
     return _MESSAGES.get(details["type"], f"must {rest}" if should else details["msg"])
 
@@ -60,9 +64,9 @@ class Resource:
     namespace: str
     name: str
     model_name: str | None
-    """The name that it claims."""
+    """The model name that it claims. None for a backend that is not exposed."""
     spec: Spec | None
-    """None if there are `errors`."""
+    """The checked spec, or None if there are `errors`."""
     errors: tuple[FieldError, ...] = ()
 
     @property
@@ -71,8 +75,9 @@ class Resource:
 
     @classmethod
     def parse(cls, body: Mapping[str, Any], *, unknown_fields: Literal["forbid", "ignore"]) -> Self:
+        """Check an object's spec. An invalid one gives a resource with `errors`, and raises nothing."""
         spec_type, metadata, raw = KINDS[body["kind"]], body["metadata"], body.get("spec") or {}
-        # Read from the raw spec, so that an invalid object keeps its name.
+        # Read from the raw spec, so that an invalid object keeps its model name.
         is_route = issubclass(spec_type, RouteSpec)
         claim = (raw.get("modelName") or metadata["name"]) if is_route else raw.get("exposeAs")
         identity = (body["kind"], metadata["namespace"], metadata["name"], str(claim) if claim else None)
@@ -84,6 +89,8 @@ class Resource:
 
 @dataclass(frozen=True)
 class Secret:
+    """A Kubernetes Secret. Its data is kept only if it holds a provider's or clients' keys."""
+
     namespace: str
     name: str
     version: str
@@ -112,4 +119,5 @@ class Secret:
 
 
 def labelled(body: Mapping[str, Any], label: str) -> bool:
+    """Whether the object has `label` set to "true"."""
     return bool((body["metadata"].get("labels") or {}).get(label) == "true")

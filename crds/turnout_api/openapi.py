@@ -4,19 +4,20 @@ from typing import Any
 
 from turnout_api.schema import Model
 
-_UNCHANGED = (
+_COPIED_KEYWORDS = (
     *("type", "enum", "required", "minimum", "maximum"),
     *("minLength", "maxLength", "minItems", "maxItems", "maxProperties"),
 )
 
 
 def schema_of(model: type[Model]) -> dict[str, Any]:
-    """Each node lists its `Rule`s under `x-rules`."""
+    """Return the model's structural schema. Each node lists its `Rule`s under `x-rules`."""
     schema = model.model_json_schema()
     return _structural(schema, schema.get("$defs", {}))
 
 
 def _structural(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Inline a node's reference, drop its null option, and keep only the keywords that a CRD allows."""
     if "anyOf" in node:
         options = [option for option in node["anyOf"] if option != {"type": "null"}]
         assert len(options) == 1, "A CRD cannot hold a union."
@@ -25,7 +26,7 @@ def _structural(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, 
         node = definitions[node["$ref"].rpartition("/")[2]] | node
 
     result = {"description": " ".join(node["description"].split())} if "description" in node else {}
-    result |= {key: node[key] for key in _UNCHANGED if key in node}
+    result |= {key: node[key] for key in _COPIED_KEYWORDS if key in node}
     return result | _default(node) | _children(node, definitions) | _rules(node)
 
 

@@ -9,6 +9,8 @@ from turnout_api.schema import FieldPath
 
 
 class Reason(StrEnum):
+    """Why an object cannot be served, as its status conditions name it."""
+
     INVALID = "Invalid"
     CONFLICT = "Conflict"
     CONFIG_TOO_LARGE = "ConfigTooLarge"
@@ -22,9 +24,11 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
+    """Something that keeps an object from being served."""
+
     reason: Reason
     message: str
-    """Says how to mend it."""
+    """What is wrong, and how to mend it."""
     culprit: str
     """The key of the object to mend. For a route, this may be one of its backends."""
     path: FieldPath = ()
@@ -32,12 +36,15 @@ class Fault:
 
 @dataclass(frozen=True)
 class Outcome:
+    """One object's result: its faults or, if it has none, its digest."""
+
     resource: Resource
     refused: Fault | None = None
     """Why `Accepted` is false."""
     unresolved: Fault | None = None
     """Why `ResolvedRefs` is false."""
     digest: str = ""
+    """Identifies this version of the object and of all that it refers to."""
     format: Format | None = None
 
     @property

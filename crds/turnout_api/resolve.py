@@ -1,4 +1,4 @@
-"""From the current set of objects to the gateway's configuration and each object's status."""
+"""Turns the current set of objects into the gateway's configuration and each object's status."""
 
 import hashlib
 from bisect import bisect_left
@@ -20,7 +20,7 @@ from turnout_api.schema import FieldPath
 class Resolution:
     config: GatewayConfig
     outcomes: dict[str, Outcome]
-    """By `Resource.key`, oldest first."""
+    """Each object's outcome by `Resource.key`, oldest first."""
     client_key_faults: list[Fault]
     env_uses: list[tuple[str, str]]
     """Which environment variable goes to which host."""
@@ -33,13 +33,13 @@ def resolve(
     environ: Mapping[str, str] | None = None,
     fits: Callable[[GatewayConfig], bool] = lambda config: True,
 ) -> Resolution:
-    """A pure function.
+    """Follow every reference, give out the model names and build the configuration. A pure function.
 
     `resources` come oldest first: the oldest keeps a contested model name, and the newest are left out
     until the configuration `fits`. `environ` stands in for missing Secrets, and is None in a cluster.
     """
     linker = _Linker(resources, secrets, environ)
-    outcomes = _settle_names([linker.outcomes[resource.key] for resource in resources])
+    outcomes = _refuse_name_conflicts([linker.outcomes[resource.key] for resource in resources])
     keys, key_faults = client_keys(secrets)
 
     config = _render(outcomes, linker.routes, keys)
@@ -79,6 +79,7 @@ class _Linker:
         return Outcome(resource, refused=Fault(Reason.INVALID, message, resource.key))
 
     def _link_backend(self, resource: Resource, spec: ModelBackendSpec) -> Outcome:
+        """Fill in a backend's URL, format and key."""
         base_url, guessed = normalise(spec.base_url)
         format = guessed if spec.format == "auto" else spec.format
         key: ProviderKey | Fault | None = None
@@ -110,12 +111,13 @@ class _Linker:
         )
 
     def _link_route(self, resource: Resource, spec: AnyRouteSpec) -> Outcome:
+        """Find a route's backends, which are already linked. The first that is unusable is its fault."""
         keys = []
         for path, name in spec.backend_refs().items():
             keys.append(f"{ModelBackendSpec.kind}/{resource.namespace}/{name}")
             target = self.outcomes.get(keys[-1])
             if target is None:
-                return Outcome(resource, unresolved=self._no_backend(resource, path, name))
+                return Outcome(resource, unresolved=self._missing_backend(resource, path, name))
             if fault := target.fault:
                 reason = Reason.BACKEND_INVALID if target.refused else fault.reason
                 message = f"ModelBackend {name}: {fault.message}"
@@ -124,7 +126,7 @@ class _Linker:
         digests = [self.outcomes[key].digest for key in keys]
         return Outcome(resource, digest=digest(spec.model_dump_json(), *digests))
 
-    def _no_backend(self, route: Resource, path: FieldPath, name: str) -> Fault:
+    def _missing_backend(self, route: Resource, path: FieldPath, name: str) -> Fault:
         mend = "Add it to the files, or correct the name."
         if self._environ is None:
             kubectl = f"kubectl -n {route.namespace}"
@@ -145,11 +147,15 @@ class _Linker:
 
 
 def digest(*parts: str) -> str:
+    """A short hash of `parts`, by which the operator tells whether a pod has the current version."""
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
-def _settle_names(outcomes: list[Outcome]) -> list[Outcome]:
-    """A broken object keeps its name, or a lost Secret would send its traffic to someone else's backend."""
+def _refuse_name_conflicts(outcomes: list[Outcome]) -> list[Outcome]:
+    """Refuse each object whose model name an older one claims.
+
+    A broken object keeps its name. Otherwise a lost Secret would send its traffic to someone else's backend.
+    """
     owners: dict[str, Resource] = {}
     settled = []
     for outcome in outcomes:
@@ -167,6 +173,7 @@ def _settle_names(outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def _drop_newest(outcomes: list[Outcome], count: int) -> list[Outcome]:
+    """Refuse as too large those of the newest `count` objects that would have been served."""
     message = (
         "The gateway's configuration has reached its size limit, and older objects come first. "
         "Delete unused routes or shorten their prompts."
@@ -181,6 +188,7 @@ def _drop_newest(outcomes: list[Outcome], count: int) -> list[Outcome]:
 
 
 def _render(outcomes: list[Outcome], linked: dict[str, Route], keys: dict[str, str]) -> GatewayConfig:
+    """Build the configuration. An object with a fault is listed as broken, unless it lost its model name."""
     routes, broken, digests = {}, {}, {}
     for outcome in outcomes:
         resource, fault = outcome.resource, outcome.fault

@@ -33,10 +33,11 @@ class Rule:
 
     message: str
     cel: str | None
-    """None where CEL cannot see the value. The operator then reports the fault in status."""
+    """The CEL expression. None where CEL cannot see the value; the operator then reports the fault in
+    status."""
     holds: Callable[[Any], object]
     field: str | None = None
-    """On a model: the field to blame."""
+    """For a rule on a whole model, the field to report the error at."""
 
     def check(self, value: Any) -> Any:
         if not self.holds(value):
@@ -44,6 +45,7 @@ class Rule:
         return value
 
     def describe(self, schema: dict[str, Any]) -> None:
+        """Add this rule to a JSON schema's `x-rules`, for the generators."""
         rule = {"rule": self.cel, "message": self.message, "fieldPath": self.field and f".{self.field}"}
         schema.setdefault("x-rules", []).append({key: value for key, value in rule.items() if value})
 
@@ -57,7 +59,7 @@ class Rule:
 
 
 def matching(pattern: str, message: str) -> Rule:
-    """Both sides run the same RE2 pattern."""
+    """Make a rule that a string matches `pattern`. The API server and Python both run it with RE2."""
     return Rule(message, f"self.matches({json.dumps(pattern)})", re2.compile(pattern).search)
 
 
@@ -67,6 +69,7 @@ def not_matching(pattern: str, message: str) -> Rule:
 
 
 def each_key(rule: Rule) -> Rule:
+    """Make a rule that every key of a map obeys `rule`."""
     assert rule.cel
     cel = f"self.all(key, {rule.cel.replace('self.', 'key.')})"
     return Rule(rule.message, cel, lambda mapping: all(map(rule.holds, mapping)))
@@ -84,6 +87,8 @@ def _whole_floats_as_ints(value: Any) -> Any:
 
 
 class Model(BaseModel):
+    """The base of every block of a resource. It accepts and refuses what the API server does."""
+
     model_config = ConfigDict(
         alias_generator=to_camel,
         allow_inf_nan=False,
@@ -102,7 +107,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read_as_kubernetes(cls, data: Any) -> Any:
-        """To the API server, a null field is an absent one, and 2.0 is an integer."""
+        """Drop null fields and read 2.0 as an integer, as the API server does."""
         if not isinstance(data, dict):
             return data
         return {key: _whole_floats_as_ints(value) for key, value in data.items() if value is not None}
@@ -163,11 +168,13 @@ class Spec(Model):
 
 
 class RouteSpec(Spec):
+    """The base of the specs of all route kinds."""
+
     model_name: ModelName | None = None
     """What clients send as `model`. Defaults to `metadata.name`, and cannot be changed."""
 
     def backend_refs(self) -> dict[FieldPath, str]:
-        """The name in every `BackendRef`, by where it stands."""
+        """The name in every `BackendRef` at any depth, by the path of that name."""
         return dict(_backend_refs(self, ("spec",)))
 
     def uses(self) -> list[tuple[str, str]]:

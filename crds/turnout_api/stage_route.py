@@ -33,9 +33,9 @@ class HandoffNotes(Model):
     """Text added to the last user turn to tell a model why it has the turn. Clients never see it."""
 
     escalation_note: Text
-    """For the capable model."""
+    """The note for the capable model."""
     deescalation_note: Text | None = None
-    """For the efficient model, on turns decided by `tests_passed` or `dimensions`."""
+    """The note for the efficient model, on turns decided by `tests_passed` or `dimensions`."""
     only_on_wrong_signal_escalation: bool = True
     """True adds the escalation note only on turns decided by `override` (compaction aside) or `dimensions`.
     False adds it on every capable turn."""
@@ -47,7 +47,7 @@ class Classifier(Model):
     constraints = (
         Rule(
             "baseThreshold + 2 * thresholdStep must be at most 1",
-            # The allowance is for rounding, as in 0.1 + 2 * 0.45.
+            # The bound is just over 1 to allow for rounding, as in 0.1 + 2 * 0.45.
             "double(self.baseThreshold) + 2.0 * double(self.thresholdStep) <= 1.000000001",
             lambda self: self.base_threshold + 2 * self.threshold_step <= 1.000000001,
             field="thresholdStep",
@@ -67,7 +67,7 @@ class Classifier(Model):
     prompt: Text | None = None
     """Replaces the classifier's built-in instructions."""
     timeout: Duration = "15s"
-    """For a verdict, retries included."""
+    """How long a verdict may take, retries included."""
 
 
 class StageRouteSpec(RouteSpec):

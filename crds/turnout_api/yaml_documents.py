@@ -18,6 +18,8 @@ MAX_DEPTH = 64
 
 
 class DocumentError(Exception):
+    """A file cannot be parsed. `line` is None if the fault has no line."""
+
     def __init__(self, line: int | None, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -25,6 +27,8 @@ class DocumentError(Exception):
 
 @dataclass(frozen=True)
 class YamlDocument:
+    """One document's value, with the parsed nodes that know its lines."""
+
     value: Any
     node: yaml.Node
 
@@ -45,7 +49,10 @@ class YamlDocument:
 
 
 class _Loader(Composer, yaml.CSafeLoader):
-    """libyaml scans, as in kubectl. Nodes are composed in Python, where they can be counted."""
+    """A safe loader that bounds depth and alias expansion, and refuses repeated keys.
+
+    Scanning is libyaml's, as in kubectl. Nodes are composed in Python, where they can be counted.
+    """
 
     def __init__(self, text: str) -> None:
         yaml.CSafeLoader.__init__(self, text)
@@ -54,6 +61,7 @@ class _Loader(Composer, yaml.CSafeLoader):
         self._expanded = self._depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
+        """Compose a node, counting an alias as all the values that it expands to."""
         event = self.peek_event()
         before = self._expanded
         if isinstance(event, yaml.AliasEvent):
@@ -76,6 +84,7 @@ class _Loader(Composer, yaml.CSafeLoader):
         return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Compose a mapping whose keys are all text, and none repeated."""
         node = super().compose_mapping_node(anchor)
         lines: dict[str, int] = {}
         for key, _ in node.value:
@@ -108,14 +117,14 @@ _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+$"), list("-+0123456789")
 )
 
-# The one piece of JSON that is not YAML: an emoji escaped as two halves.
+# An emoji escaped as a surrogate pair, which is the only JSON that YAML cannot read.
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
 
-_CULPRITS = {"\t": "a tab", "\xa0": "a no-break space"}
+_INVISIBLE_CHARACTERS = {"\t": "a tab", "\xa0": "a no-break space"}
 
 
 def documents(data: bytes) -> Iterator[YamlDocument]:
-    """Every document that is not empty. Raises `DocumentError`."""
+    """Yield every document that is not empty. Raises `DocumentError`."""
     try:
         text = decode(data)
     except UnicodeDecodeError as error:
@@ -138,13 +147,13 @@ def documents(data: bytes) -> Iterator[YamlDocument]:
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str) -> DocumentError:
-    """Never with the library's excerpt, which may hold a key."""
+    """Turn the parser's error into ours, without its excerpt of the file, which may hold a key."""
     message = " ".join(filter(None, (error.problem, error.context)))
     if not (mark := error.problem_mark):
         return DocumentError(None, message)
     if error.context_mark and error.context_mark.line != mark.line:
         message += f" that starts on line {error.context_mark.line + 1}"
-    # A bad line is often noticed only on the next.
+    # The parser often notices a bad line only on the next one, so look at both.
     nearby = "\n".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1])
-    hints = [f"; there is {hint} here" for culprit, hint in _CULPRITS.items() if culprit in nearby]
+    hints = [f"; there is {hint} here" for char, hint in _INVISIBLE_CHARACTERS.items() if char in nearby]
     return DocumentError(mark.line + 1, message + "".join(hints))

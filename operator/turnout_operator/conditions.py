@@ -1,4 +1,4 @@
-"""An object's status, from what `resolve()` said and what the pods report. No I/O."""
+"""Works out an object's status from what `resolve()` said and what the pods report. No I/O."""
 
 from typing import Literal, NamedTuple
 
@@ -12,13 +12,18 @@ PROPAGATING = "Propagating"
 
 
 class ConditionState(NamedTuple):
+    """What a condition says, without its type and times."""
+
     status: Literal["True", "False", "Unknown"]
     reason: str
     message: str
 
 
 def readiness(outcome: Outcome, pods: list[Pod], namespace: str, write_error: str | None) -> ConditionState:
-    """`pods` are the ready ones. Messages name no pod, or scaling would rewrite every object."""
+    """Work out an object's `Ready` condition from the pods that are ready.
+
+    Messages name no pod, or scaling would rewrite every object's status.
+    """
     if outcome.fault:
         return _failed(outcome.fault)
     if pods and all((pod.digests or {}).get(outcome.resource.key) == outcome.digest for pod in pods):
@@ -38,13 +43,14 @@ def readiness(outcome: Outcome, pods: list[Pod], namespace: str, write_error: st
 
 
 def status_of(outcome: Outcome, ready: ConditionState, body: Body, now: str) -> Body:
+    """Build an object's whole status. A condition keeps its transition time while its status is the same."""
     accepted = ConditionState("True", "Accepted", "The spec is valid.")
     resolved = ConditionState("True", "ResolvedRefs", "Everything that it refers to is usable.")
     if outcome.resource.spec is None:
         resolved = ConditionState(
             "Unknown", "Invalid", "References are not followed until the spec is valid."
         )
-    verdicts = {
+    states = {
         "Accepted": _failed(outcome.refused) if outcome.refused else accepted,
         "ResolvedRefs": _failed(outcome.unresolved) if outcome.unresolved else resolved,
         "Ready": ready,
@@ -58,10 +64,10 @@ def status_of(outcome: Outcome, ready: ConditionState, body: Body, now: str) -> 
         Condition(
             type=type,
             observed_generation=generation,
-            last_transition_time=since.get((type, verdict.status), now),
-            **verdict._asdict(),
+            last_transition_time=since.get((type, state.status), now),
+            **state._asdict(),
         )
-        for type, verdict in verdicts.items()
+        for type, state in states.items()
     ]
     return Status(
         observed_generation=generation,

@@ -1,4 +1,4 @@
-"""What the gateway pods have loaded, and hurrying those that are behind."""
+"""Tracks which configuration each gateway pod has loaded, and speeds up those that are behind."""
 
 import asyncio
 import logging
@@ -16,23 +16,30 @@ logger = logging.getLogger(__name__)
 
 ANNOTATION = f"{GROUP}/config-refreshed-at"
 NUDGES = (0, 0.7, 2, 5, 15)
-"""Seconds after a pod is first found behind. kubelet refreshes a mounted Secret about once a minute, or at
-once when the pod changes; but it may see the pod's change before the Secret's, so one nudge is not enough."""
+"""When to nudge a pod by annotating it, in seconds after it is first found behind. kubelet refreshes a
+mounted Secret about once a minute, or at once when the pod changes. It may see the pod's change before the
+Secret's, so one nudge is not enough."""
 
 
 @dataclass
 class Pod:
+    """A running gateway pod."""
+
     name: str
     path: str
+    """Its path on the API server."""
     configz: URL
     ready: bool = False
     digests: dict[str, str] | None = None
-    """Its last answer. It stands while the pod is too busy to give another, so that status does not flap."""
+    """What it last reported on `/configz`. This is kept while the pod is too busy to answer, so that status
+    does not flap."""
     behind_since: float | None = field(default=None, repr=False)
     nudges: int = field(default=0, repr=False)
 
 
 class Gateways:
+    """The running gateway pods, and the digests that they should report."""
+
     def __init__(self, kube: Kube, http: aiohttp.ClientSession) -> None:
         self._kube = kube
         self._http = http
@@ -40,7 +47,7 @@ class Gateways:
         self._wanted: dict[str, str] = {}
 
     def expect(self, bodies: list[Body], digests: dict[str, str]) -> None:
-        """These are the pods now, and this is what each should report."""
+        """Set the current pods, and the digests that each should report."""
         running = {body["metadata"]["uid"]: body for body in bodies if _is_running(body)}
         self._pods = {uid: self._pods.get(uid) or _pod(body) for uid, body in running.items()}
         for uid, pod in self._pods.items():
@@ -56,11 +63,12 @@ class Gateways:
         return [pod for pod in self._pods.values() if pod.digests != self._wanted]
 
     async def poll(self) -> bool:
-        """Asks the pods that are behind, and says whether any had news."""
+        """Ask the pods that are behind what they have loaded. Return whether any answer changed."""
         return any(await asyncio.gather(*map(self._poll, self.behind())))
 
-    async def catch_up(self, patience: float) -> None:
-        deadline = time.monotonic() + patience
+    async def catch_up(self, timeout: float) -> None:
+        """Poll until no ready pod is behind, for at most `timeout` seconds."""
+        deadline = time.monotonic() + timeout
         await self.poll()
         while any(pod.ready for pod in self.behind()) and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
@@ -79,6 +87,7 @@ class Gateways:
         return pod.digests != before
 
     async def _nudge(self, pod: Pod) -> None:
+        """Annotate the pod if a nudge is due, which makes kubelet refresh its mounted Secret."""
         now = time.monotonic()
         pod.behind_since = pod.behind_since or now
         due = sum(now - pod.behind_since >= delay for delay in NUDGES)

@@ -10,7 +10,7 @@ Body = dict[str, Any]
 
 
 class KubeError(Exception):
-    """`status` is 0 if the API server did not answer."""
+    """A request to the API server failed. `status` is 0 if there was no answer."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -19,7 +19,7 @@ class KubeError(Exception):
 
 class Kube(Protocol):
     async def __call__(self, method: str, path: str, body: Body | None = None, **query: str) -> Body:
-        """Raises `KubeError`. A PATCH is a JSON merge patch."""
+        """Send one request and return the reply. A PATCH is a JSON merge patch. Raises `KubeError`."""
 
 
 def is_true(body: Body, condition: str) -> bool:
@@ -29,7 +29,10 @@ def is_true(body: Body, condition: str) -> bool:
 
 
 def connect(client: ApiClient) -> Kube:
-    """Bodies stay plain JSON, which is what `resolve()` takes; the client's typed models are not needed."""
+    """Wrap the Kubernetes client as a `Kube`.
+
+    Bodies stay plain JSON, which is what `resolve()` takes, so the client's typed models are not needed.
+    """
 
     async def call(method: str, path: str, body: Body | None = None, **query: str) -> Body:
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -47,7 +50,7 @@ def connect(client: ApiClient) -> Kube:
         except (aiohttp.ClientError, TimeoutError) as error:
             raise KubeError(0, f"{method} {path}: {type(error).__name__} {error}") from None
         if response.status >= 300:
-            # Not the reply's own message, which may quote a Secret's patch.
+            # Leave out the reply's own message, which may quote a Secret's patch.
             raise KubeError(response.status, f"{method} {path}: {response.status} {response.reason}")
         reply: Body = json.loads(data)
         return reply

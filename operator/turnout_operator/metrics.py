@@ -10,7 +10,8 @@ from prometheus_client.registry import Collector
 class Metrics(Collector):
     def __init__(self) -> None:
         self.ready: dict[tuple[str, str, str], bool] = {}
-        """By kind, namespace and name. Replaced whole, so that deleted objects leave no series."""
+        """Whether each object is ready, by kind, namespace and name. It is replaced whole, so that deleted
+        objects leave no series."""
         self.registry = registry = CollectorRegistry()
         self.reconciles = Counter(
             "turnout_operator_reconciles", "Passes over all objects.", ["result"], registry=registry

@@ -1,4 +1,4 @@
-"""One pass: list everything, resolve it, deliver the configuration, report status. And the loop around it."""
+"""The operator's loop: list everything, resolve it, deliver the configuration and report status."""
 
 import asyncio
 import base64
@@ -22,9 +22,10 @@ from turnout_operator.snapshot import Lister, Snapshot
 logger = logging.getLogger(__name__)
 
 RESYNC = 30.0
-"""A pass this often mends whatever a deaf watch missed."""
+"""The most seconds between two reconciles, so that a change that a watch missed is still applied."""
 PATIENCE = 2.0
-"""Pods usually load a change within this, so an object's status is written once, not twice."""
+"""Seconds to wait for pods to load a change. That is usually enough, so an object's status is written once,
+not twice."""
 
 
 class Reconciler:
@@ -41,6 +42,7 @@ class Reconciler:
         self.last_pass = time.monotonic()
 
     async def run(self) -> None:
+        """Reconcile for ever: whenever something changes and, after a failure, with backoff."""
         backoff = 0.5
         while True:
             self.changed.clear()
@@ -50,19 +52,23 @@ class Reconciler:
                     await self.reconcile()
                 self.metrics.reconciles.labels("success").inc()
                 backoff = 0.5
-                await self._wait_for_news()
+                await self._wait_until_due()
             except KubeError as error:
                 self.metrics.reconciles.labels("error").inc()
                 logger.error("Trying again in %g s: %s", backoff, error)
                 await self._wait_for_change(backoff)
                 backoff = min(backoff * 2, 8)
-            await asyncio.sleep(0.02)  # The rest of one `kubectl apply` often fits in this.
+            await asyncio.sleep(0.02)  # Lets the other objects of one `kubectl apply` arrive first.
 
     async def reconcile(self) -> None:
+        """Bring the configuration and every status up to date.
+
+        If the configuration cannot be written, status says so before the `KubeError` is raised.
+        """
         snapshot = await self._lister.snapshot()
         self.listed.set()
         resolution = resolve(snapshot.resources, snapshot.secrets, fits=bundle.fits)
-        config = self._stamp(resolution.config, snapshot)
+        config = self._with_bundle_digest(resolution.config, snapshot)
 
         failure = None
         try:
@@ -73,27 +79,31 @@ class Reconciler:
         await self._gateways.catch_up(0 if failure else PATIENCE)
 
         pods, write_error = self._gateways.ready(), str(failure) if failure else None
-        verdicts = [
+        states = [
             (outcome, readiness(outcome, pods, self._settings.namespace, write_error))
             for outcome in resolution.outcomes.values()
         ]
         self.metrics.ready = {
             (outcome.resource.kind, outcome.resource.namespace, outcome.resource.name): ready.status == "True"
-            for outcome, ready in verdicts
+            for outcome, ready in states
         }
         await self._reporter.report_client_keys(snapshot, resolution.client_key_faults)
-        await self._reporter.report(snapshot, verdicts)
+        await self._reporter.report(snapshot, states)
         if failure:
             raise failure
 
-    def _stamp(self, config: GatewayConfig, snapshot: Snapshot) -> GatewayConfig:
-        """One more digest, for what no object's covers, so that pods are hurried for a revoked key too."""
+    def _with_bundle_digest(self, config: GatewayConfig, snapshot: Snapshot) -> GatewayConfig:
+        """Add a digest of the client keys and broken routes, which no object's digest covers.
+
+        Pods are then nudged for a revoked key too.
+        """
         key_versions = [secret.version for secret in snapshot.secrets if secret.holds_client_keys]
         rest = digest(*sorted([*key_versions, *map(str, config.broken.items())]))
-        stamp = {f"Secret/{self._settings.namespace}/{CONFIG_SECRET}": rest}
-        return config.model_copy(update={"digests": config.digests | stamp})
+        entry = {f"Secret/{self._settings.namespace}/{CONFIG_SECRET}": rest}
+        return config.model_copy(update={"digests": config.digests | entry})
 
     async def _write(self, packed: bytes, snapshot: Snapshot) -> None:
+        """Write the bundle to its Secret, if it has changed."""
         self.metrics.config_bytes.set(len(packed))
         if packed != snapshot.bundle:
             path = f"/api/v1/namespaces/{self._settings.namespace}/secrets/{CONFIG_SECRET}"
@@ -102,8 +112,8 @@ class Reconciler:
                 "Wrote the configuration: %d objects, %d bytes.", len(snapshot.resources), len(packed)
             )
 
-    async def _wait_for_news(self) -> None:
-        """Until an object changes, a pod that was behind moves on, or a resync is due."""
+    async def _wait_until_due(self) -> None:
+        """Wait until an object changes, a pod that was behind reports something new, or a resync is due."""
         deadline = time.monotonic() + RESYNC
         while time.monotonic() < deadline:
             if await self._wait_for_change(0.25 if self._gateways.behind() else RESYNC):

@@ -1,4 +1,4 @@
-"""Writing status and Events, and only when there is something new to say."""
+"""Writes status and Events, but only when they have changed."""
 
 import asyncio
 import logging
@@ -19,11 +19,11 @@ class Reporter:
         self._slots = asyncio.Semaphore(8)
         self._key_faults: list[Fault] = []
 
-    async def report(self, snapshot: Snapshot, verdicts: Iterable[tuple[Outcome, ConditionState]]) -> None:
-        """Raises the first `KubeError`, after every other object has had its turn."""
+    async def report(self, snapshot: Snapshot, states: Iterable[tuple[Outcome, ConditionState]]) -> None:
+        """Write each status that has changed. Raises the first `KubeError`, after trying every object."""
         now = _now()
         writes = []
-        for outcome, ready in verdicts:
+        for outcome, ready in states:
             body = snapshot.bodies[outcome.resource.key]
             status = status_of(outcome, ready, body, now)
             if any(body.get("status", {}).get(name) != value for name, value in status.items()):
@@ -33,9 +33,10 @@ class Reporter:
                 raise result
 
     async def report_client_keys(self, snapshot: Snapshot, faults: list[Fault]) -> None:
+        """Post an Event on the Secret for each new fault in a client key."""
         for fault in faults:
             if fault not in self._key_faults:
-                await self._announce(
+                await self._post_event(
                     snapshot.bodies[fault.culprit], ConditionState("False", fault.reason, fault.message)
                 )
         self._key_faults = faults
@@ -49,23 +50,24 @@ class Reporter:
                 await self._kube("PATCH", path, patch)
         except KubeError as error:
             if error.status in (404, 409):
-                return  # It has changed since it was listed, which starts another pass.
+                return  # It has changed since it was listed, which starts another reconcile.
             raise
-        news = status["conditions"][-1] not in body.get("status", {}).get("conditions", [])
-        if news and ready.reason != PROPAGATING:
-            await self._announce(body, ready)
+        ready_changed = status["conditions"][-1] not in body.get("status", {}).get("conditions", [])
+        if ready_changed and ready.reason != PROPAGATING:
+            await self._post_event(body, ready)
 
-    async def _announce(self, body: Body, verdict: ConditionState) -> None:
+    async def _post_event(self, body: Body, state: ConditionState) -> None:
+        """Log a condition and post it as an Event. A failure to post is only logged."""
         about = {name: body["metadata"][name] for name in ("namespace", "name", "uid")}
-        good = verdict.status == "True"
-        line = f"{body['kind']} {about['namespace']}/{about['name']}: {verdict.reason}: {verdict.message}"
+        good = state.status == "True"
+        line = f"{body['kind']} {about['namespace']}/{about['name']}: {state.reason}: {state.message}"
         logger.log(logging.INFO if good else logging.WARNING, "%s", line)
         event = {
             "metadata": {"generateName": "turnout-"},
             "involvedObject": {"apiVersion": body["apiVersion"], "kind": body["kind"], **about},
             "type": "Normal" if good else "Warning",
-            "reason": verdict.reason,
-            "message": verdict.message[:1024],
+            "reason": state.reason,
+            "message": state.message[:1024],
             "source": {"component": "turnout-operator"},
             "firstTimestamp": _now(),
             "lastTimestamp": _now(),

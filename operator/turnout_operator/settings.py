@@ -12,9 +12,9 @@ SECRET_SELECTOR = "type!=helm.sh/release.v1"
 @dataclass(frozen=True)
 class Settings:
     namespace: str
-    """The release's own, which holds the gateway pods, their configuration and the client keys."""
+    """The release's namespace, which holds the gateway pods, their configuration and the client keys."""
     watched: tuple[str, ...]
-    """Where routes may be. Includes `namespace`."""
+    """The namespaces that may hold routes. Includes `namespace`."""
     pod_selector: str
     client_keys_secret: str | None = None
-    """Holds client keys even without the label, and takes the place of the generated Secret."""
+    """A Secret that holds client keys even without the label, in place of the generated one."""

@@ -1,7 +1,7 @@
-"""Reading everything that the configuration depends on.
+"""Reads everything that the configuration depends on.
 
-Each pass lists afresh, so a missed event or a stale cache cannot leave a wrong configuration behind, and
-nothing is rendered from half a picture.
+Each reconcile lists afresh, so a missed event or a stale cache cannot leave a wrong configuration behind, and
+nothing is rendered from a partial listing.
 """
 
 import asyncio
@@ -25,26 +25,32 @@ from turnout_operator.settings import (
 logger = logging.getLogger(__name__)
 
 FORBIDDEN_PATIENCE = 30.0
-"""A restarting API server may answer 403 for a moment. One that lasts means the namespace or its Role is
-gone, which must not freeze the others."""
+"""Seconds of 403s after which a namespace is left out. A restarting API server may answer 403 for a moment.
+One that lasts means that the namespace or its Role is gone, which must not hold up the others."""
 
 
 @dataclass
 class Snapshot:
+    """The objects of one listing."""
+
     resources: list[Resource] = field(default_factory=list)
-    """Oldest first."""
+    """The backends and routes, oldest first."""
     secrets: list[Secret] = field(default_factory=list)
     bodies: dict[str, Body] = field(default_factory=dict)
-    """By key. Of a Secret, only what identifies it."""
+    """Each object's JSON, by its key. For a Secret, only the fields that identify it."""
     pods: list[Body] = field(default_factory=list)
     bundle: bytes | None = field(default=None, repr=False)
+    """The configuration that is now in its Secret. None if that Secret is missing."""
 
 
 def collection(kind: str, namespace: str) -> str:
+    """The API path of a kind's objects in a namespace."""
     return f"/apis/{GROUP}/{VERSION}/namespaces/{namespace}/{KINDS[kind].plural()}"
 
 
 class Lister:
+    """Takes snapshots, and parses a resource again only when its spec has changed."""
+
     def __init__(self, kube: Kube, settings: Settings) -> None:
         self._kube = kube
         self._settings = settings
@@ -59,7 +65,7 @@ class Lister:
         )
         snapshot = Snapshot(pods=pods)
         previous, self._parsed = self._parsed, {}
-        for body in sorted((body for listing in listings for body in listing), key=_seniority):
+        for body in sorted((body for listing in listings for body in listing), key=_oldest_first):
             if body.get("kind") not in KINDS:
                 self._add_secret(snapshot, body)
                 continue
@@ -73,20 +79,21 @@ class Lister:
 
     def _add_secret(self, snapshot: Snapshot, body: Body) -> None:
         metadata, settings = body["metadata"], self._settings
-        at_home = metadata["namespace"] == settings.namespace
-        if at_home and metadata["name"] == CONFIG_SECRET:
+        in_release_namespace = metadata["namespace"] == settings.namespace
+        if in_release_namespace and metadata["name"] == CONFIG_SECRET:
             snapshot.bundle = base64.b64decode((body.get("data") or {}).get(BUNDLE_KEY) or "")
             return
         replaced = settings.client_keys_secret and metadata["name"] == GENERATED_KEYS_SECRET
         for_clients = metadata["name"] == settings.client_keys_secret or (
             labelled(body, CLIENT_KEYS_LABEL) and not replaced
         )
-        secret = Secret.parse(body, holds_client_keys=at_home and for_clients)
+        secret = Secret.parse(body, holds_client_keys=in_release_namespace and for_clients)
         snapshot.secrets.append(secret)
         identity = {name: metadata[name] for name in ("namespace", "name", "uid")}
         snapshot.bodies[secret.key] = {"apiVersion": "v1", "kind": "Secret", "metadata": identity}
 
     async def _list_namespace(self, namespace: str) -> list[Body]:
+        """List a namespace's Secrets and resources, or nothing if it has long been forbidden."""
         try:
             listings = await asyncio.gather(
                 self._list(f"/api/v1/namespaces/{namespace}/secrets", fieldSelector=SECRET_SELECTOR),
@@ -111,8 +118,8 @@ class Lister:
         return (await self._kube("GET", path, None, **query))["items"] or []
 
 
-def _seniority(body: Body) -> tuple[str, bool, str, str, str]:
-    """Creation times are whole seconds. Within one, the object already accepted keeps its place."""
+def _oldest_first(body: Body) -> tuple[str, bool, str, str, str]:
+    """The sort key for age. Creation times are whole seconds, so a tie goes to the accepted object."""
     metadata = body["metadata"]
     return (
         metadata["creationTimestamp"],

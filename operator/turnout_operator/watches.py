@@ -1,4 +1,4 @@
-"""kopf's watches. All they do is say that something changed.
+"""Watches the API server with kopf, only to say that something changed.
 
 Event handlers, unlike kopf's others, put no annotation or finalizer on what they watch.
 """
@@ -17,8 +17,11 @@ from turnout_operator.settings import SECRET_SELECTOR, Settings
 
 
 def start(settings: Settings, on_change: Callable[[], object]) -> list[threading.Thread]:
-    """kopf watches the same resources in all its namespaces, and pods may be read only in our own. So there
-    are two of it, each in the thread and event loop that it needs to itself."""
+    """Start two kopf instances: one for the resources and Secrets, and one for the gateway pods.
+
+    An instance watches the same resources in all its namespaces, and pods may be read only in our own. Each
+    instance needs a thread and an event loop to itself.
+    """
     objects = [(GROUP, VERSION, spec.plural()) for spec in KINDS.values()] + [("", "v1", "secrets")]
     return [
         _start(objects, settings.watched, settings, on_change),

@@ -14,6 +14,8 @@ _CHART = Path("charts/turnout/templates")
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes repeated values out in full, with no YAML anchors."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 
@@ -32,7 +34,7 @@ def generated() -> dict[Path, str]:
 
 
 def _kinds() -> str:
-    """The resource names that the chart's roles list."""
+    """Write the Helm templates that list the resource names for the chart's roles."""
     groups = {
         "resources": [spec.plural() for spec in KINDS.values()],
         "statusResources": [f"{spec.plural()}/status" for spec in KINDS.values()],

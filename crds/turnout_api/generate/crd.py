@@ -7,7 +7,7 @@ from turnout_api.schema import GROUP, VERSION, RouteSpec, Spec
 from turnout_api.status import Status
 
 _MODEL_NAME = "(has({0}.spec.modelName) ? {0}.spec.modelName : {0}.metadata.name)"
-# An old route that could change its name could take a newer one's.
+# The oldest route wins a contested model name, so renaming an old route could take a newer one's name.
 _KEEPS_MODEL_NAME = {
     "rule": f"{_MODEL_NAME.format('self')} == {_MODEL_NAME.format('oldSelf')}",
     "message": "cannot be changed; create another route",
@@ -82,6 +82,10 @@ def _schema(spec: type[Spec]) -> dict[str, Any]:
 
 
 def _with_cel(node: dict[str, Any]) -> dict[str, Any]:
+    """Turn `x-rules` into Kubernetes validations, in place and at every depth.
+
+    Rules with no CEL are dropped.
+    """
     if rules := [rule for rule in node.pop("x-rules", []) if "rule" in rule]:
         node["x-kubernetes-validations"] = rules
     for child in (*node.get("properties", {}).values(), node.get("items"), node.get("additionalProperties")):

@@ -27,7 +27,7 @@ def reference() -> str:
 
 
 def _sections(path: str, node: dict[str, Any]) -> Iterator[str]:
-    """A table of the block's fields, then one for each block inside it."""
+    """Yield a table of the block's fields, then a section for each block inside it."""
     if "." in path:
         yield f"### `{path}`\n"
     yield node.get("description", "") + "".join(f" Rule: {rule}." for rule in _rules(node)) + "\n"
@@ -71,6 +71,7 @@ def _default(field: dict[str, Any]) -> str:
 
 
 def _limits(field: dict[str, Any]) -> str:
+    """Describe a field's bounds and rules, as a line to add to its description."""
     least = f"{field['minItems']:,} to" if "minItems" in field else "at most"
     limits = [f"{least} {field[key]:,} {unit}" for key, unit in _SIZES.items() if key in field]
     if "maximum" in field:

@@ -143,7 +143,7 @@ spec:
                     - message: must not be blank
                       rule: self.matches("\\S")
                   timeout:
-                    description: For one consult or review, retries included.
+                    description: How long one consult or review may take, retries included.
                     type: string
                     maxLength: 20
                     default: 2m
@@ -194,13 +194,13 @@ spec:
                     - message: may hold only letters, digits, - and _
                       rule: self.matches("^[-A-Za-z0-9_]+$")
                   maxUses:
-                    description: Consults in one request.
+                    description: The most consults in one request.
                     type: integer
                     minimum: 1
                     maximum: 7
                     default: 2
                   maxUsesPerSession:
-                    description: Consults in one session.
+                    description: The most consults in one session.
                     type: integer
                     minimum: 1
                     maximum: 10000
@@ -210,7 +210,8 @@ spec:
                     type: boolean
                     default: true
                   steering:
-                    description: Replaces those instructions. `{tool}` stands for the tool's name.
+                    description: Replaces the instructions that `injectSteering` adds. `{tool}` stands for the tool's
+                      name.
                     type: string
                     minLength: 1
                     maxLength: 32768
@@ -238,7 +239,7 @@ spec:
                     - pattern
                     default: no_tool_call
                   pattern:
-                    description: Searched for in the executor's text.
+                    description: The RE2 pattern to search for in the executor's text.
                     type: string
                     minLength: 1
                     maxLength: 1024
@@ -246,7 +247,7 @@ spec:
                     - message: must be an RE2 pattern, which has no lookaround or backreferences
                       rule: '''''.matches(self) == ''''.matches(self)'
                   maxReviews:
-                    description: Reviews in one `budgetScope`.
+                    description: The most reviews in one `budgetScope`.
                     type: integer
                     minimum: 1
                     maximum: 1000

@@ -175,7 +175,8 @@ spec:
                 maxProperties: 32
                 x-kubernetes-preserve-unknown-fields: true
               contextWindow:
-                description: In tokens. A route skips this backend for a request that clearly exceeds it.
+                description: The model's context window, in tokens. A route skips this backend for a request that
+                  clearly exceeds it.
                 type: integer
                 minimum: 1
                 maximum: 100000000
@@ -217,7 +218,7 @@ spec:
                 default: {}
                 properties:
                   connect:
-                    description: For a connection.
+                    description: How long to wait for a connection.
                     type: string
                     maxLength: 20
                     default: 10s
@@ -226,7 +227,7 @@ spec:
                       rule: self.matches('^(([0-9]{1,6}(?:[.][0-9]{1,3})?)(ms|s|m|h))+$') && duration(self) >= duration('1ms')
                         && duration(self) <= duration('24h')
                   firstByte:
-                    description: For the reply to start.
+                    description: How long to wait for the reply to start.
                     type: string
                     maxLength: 20
                     default: 10m
@@ -235,7 +236,7 @@ spec:
                       rule: self.matches('^(([0-9]{1,6}(?:[.][0-9]{1,3})?)(ms|s|m|h))+$') && duration(self) >= duration('1ms')
                         && duration(self) <= duration('24h')
                   idle:
-                    description: For more of a reply that has started.
+                    description: How long to wait for more of a reply that has started.
                     type: string
                     maxLength: 20
                     default: 5m
@@ -244,8 +245,8 @@ spec:
                       rule: self.matches('^(([0-9]{1,6}(?:[.][0-9]{1,3})?)(ms|s|m|h))+$') && duration(self) >= duration('1ms')
                         && duration(self) <= duration('24h')
               maxRetries:
-                description: Further attempts after a failure that may pass, made only while the client has had
-                  no content.
+                description: Further attempts after a failure that may be temporary, made only while the client
+                  has had no content.
                 type: integer
                 minimum: 0
                 maximum: 10
