@@ -1,4 +1,4 @@
-"""JSON in and out, with failures turned into our own errors."""
+"""Decodes and encodes JSON, and turns failures into our own errors."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 encode: Callable[[Any], bytes] = msgspec.json.Encoder().encode
 ANY: Decoder[Any] = Decoder()
-# A fraction keeps its digits, which a float could round or be too small for.
+# Keeps each fraction as its own digits, since a float could round it or be too small for it.
 OBJECT = Decoder(dict[str, Any], float_hook=lambda digits: Raw(digits.encode()))
 FIELDS = Decoder(dict[str, Raw])
 RAW_LIST = Decoder(list[Raw])
@@ -23,13 +23,15 @@ NULL = Raw(b"null")
 
 _ANY_OBJECT = Decoder(msgspec.defstruct("AnyObject", [], gc=False))
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-# Matches escaped backslashes and whole pairs too, so that the group is never the tail of either.
+# The group is a lone surrogate. Escaped backslashes and whole pairs are matched too, so that the end of
+# one is never taken for it.
 _SURROGATE = re.compile(
     rb"\\(?:\\|u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
 )
 
 
 def _decode(decoder: Decoder[T], data: bytes | Raw) -> T:
+    """Decode JSON. If that fails, try once more with lone surrogates replaced."""
     try:
         return decoder.decode(data)
     except msgspec.DecodeError:
@@ -37,7 +39,11 @@ def _decode(decoder: Decoder[T], data: bytes | Raw) -> T:
 
 
 def without_lone_surrogates(data: bytes | Raw) -> bytes:
-    """Clients cut tool output in the middle of an emoji and resend it for good. Providers refuse the half."""
+    """Replace each escaped half of a surrogate pair that stands alone with U+FFFD.
+
+    Clients cut tool output in the middle of an emoji and resend it on every turn, and providers refuse the
+    half.
+    """
     mended = bytearray(data)  # `sub` would keep an object for each of millions of matches.
     for match in _SURROGATE.finditer(data):
         if match[1]:
@@ -46,6 +52,7 @@ def without_lone_surrogates(data: bytes | Raw) -> bytes:
 
 
 def from_client(decoder: Decoder[T], data: bytes | Raw, field: str) -> T:
+    """Decode a client's JSON, or raise a `BadRequest` that names `field`."""
     try:
         return _decode(decoder, data)
     except UNREADABLE as error:
@@ -54,6 +61,7 @@ def from_client(decoder: Decoder[T], data: bytes | Raw, field: str) -> T:
 
 
 def from_upstream(decoder: Decoder[T], data: bytes | Raw) -> T:
+    """Decode a model server's JSON, or raise `UpstreamError`."""
     try:
         return _decode(decoder, data)
     except UNREADABLE:
@@ -62,7 +70,8 @@ def from_upstream(decoder: Decoder[T], data: bytes | Raw) -> T:
         ) from None
 
 
-def attempt(decoder: Decoder[T], data: bytes | Raw) -> T | None:
+def try_decode(decoder: Decoder[T], data: bytes | Raw) -> T | None:
+    """Decode JSON, or return None if it does not fit the decoder."""
     try:
         return _decode(decoder, data)
     except UNREADABLE:
@@ -70,25 +79,31 @@ def attempt(decoder: Decoder[T], data: bytes | Raw) -> T | None:
 
 
 def arguments_text(arguments: str) -> str:
-    """Broken arguments become empty, and the tool says so. Servers that parse them would refuse for good."""
+    """Return a call's arguments if they are a JSON object, and `{}` if they are broken.
+
+    With empty arguments the tool reports the error. Broken ones would stay in the history, and servers that
+    parse them would refuse every later request.
+    """
     try:
         _ANY_OBJECT.decode(arguments)
     except UNREADABLE:
         mended = without_lone_surrogates(arguments.encode())
-        return mended.decode() if attempt(_ANY_OBJECT, mended) else "{}"
+        return mended.decode() if try_decode(_ANY_OBJECT, mended) else "{}"
     return arguments
 
 
 def arguments_object(arguments: str) -> Raw:
+    """Like `arguments_text`, for wires that embed the arguments as JSON and not as a string."""
     return Raw(arguments_text(arguments))
 
 
 def objects_in(content: Any) -> list[Json]:
+    """The objects in a JSON list. Empty if `content` is not a list."""
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
-def given(**fields: Any) -> Json:
-    """An object of the fields that are not None."""
+def without_none(**fields: Any) -> Json:
+    """Make an object of the fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -15,18 +15,20 @@ from turnout_gateway.conversation.parts import Reasoning
 from turnout_gateway.conversation.request import Request
 
 # Separates an issuer from the suffix that it gets each time its server refuses its own earlier reasoning.
-_RESTART = "-"
+_SUFFIX_MARK = "-"
 
 
 @dataclass(frozen=True, slots=True)
 class Destination:
+    """A backend and one of its endpoints, with the rules for what may be sent there."""
+
     backend: Backend
     endpoint: Endpoint
     compat: Compat
     issuer: str
     """Identifies the provider account that signs this endpoint's reasoning. Only it accepts that back."""
     tags: bool
-    """Reasoning is marked with `issuer` on its way to the client, as a later turn may go elsewhere."""
+    """Whether to mark reasoning with `issuer` on its way to the client, as a later turn may go elsewhere."""
     replays_reasoning: bool = True
     """False leaves all earlier reasoning out of the request."""
 
@@ -34,7 +36,11 @@ class Destination:
     def all_of(
         cls, backend: Backend, client_format: str, answering: Iterable[Backend]
     ) -> list["Destination"]:
-        """One for each endpoint of `backend`. `answering` holds every backend that may answer this client."""
+        """Make a destination for each endpoint of `backend`.
+
+        `answering` holds every backend that may answer this client. Reasoning is tagged unless they all share
+        one issuer and `backend` uses the client's wire.
+        """
         issuers = {_issuer(other, endpoint) for other in answering for endpoint in other.endpoints}
         destinations = []
         for endpoint in backend.endpoints:
@@ -49,7 +55,7 @@ class Destination:
         The client will resend the refused reasoning on every later turn. So the issuer gets a new suffix,
         which tells new reasoning from old, and `continued` sends back only the new.
         """
-        issuer = f"{self.issuer.partition(_RESTART)[0]}{_RESTART}{secrets.token_hex(3)}"
+        issuer = f"{self.issuer.partition(_SUFFIX_MARK)[0]}{_SUFFIX_MARK}{secrets.token_hex(3)}"
         return replace(self, issuer=issuer, tags=True, replays_reasoning=False)
 
     def continued(self, request: Request) -> "Destination":
@@ -60,7 +66,7 @@ class Destination:
                 if type(part) is Reasoning:
                     if self.accepts(part):
                         break
-                    if part.issuer.startswith(self.issuer + _RESTART):
+                    if part.issuer.startswith(self.issuer + _SUFFIX_MARK):
                         return replace(self, issuer=part.issuer, tags=True)
         return self
 
@@ -70,14 +76,18 @@ class Destination:
             return False
         if reasoning.issuer:
             return reasoning.issuer == self.issuer
-        return reasoning.format == self.backend.format and _RESTART not in self.issuer
+        return reasoning.format == self.backend.format and _SUFFIX_MARK not in self.issuer
 
     def output_limit(self, asked: int | None) -> int | None:
+        """Lower the output limit that was asked for to the backend's maximum."""
         cap = self.backend.spec.max_output_tokens
         return asked if asked is None or cap is None else min(asked, cap)
 
     def effort(self, asked: str | None) -> str | None:
-        """The nearest effort that the backend takes. Of two as near, the lower."""
+        """The backend's nearest effort to the one asked for, or None to send none.
+
+        A tie goes to the lower.
+        """
         accepted: Sequence[str] = ("low", "medium", "high")
         if self.compat.efforts is not None:
             accepted = self.compat.efforts

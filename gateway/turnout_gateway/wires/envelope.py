@@ -1,4 +1,4 @@
-"""The top level of a request body, which all wires shape alike."""
+"""Reads the top level of a request body, which all wires shape alike."""
 
 from codecs import utf_8_decode
 from collections.abc import Callable
@@ -18,8 +18,8 @@ from turnout_gateway.wires.codec import (
     NULL,
     UNREADABLE,
     Json,
-    attempt,
     from_client,
+    try_decode,
     without_lone_surrogates,
 )
 
@@ -39,33 +39,40 @@ _UNSET = (b"null", b"false", b"0", b"[]", b"{}", b'""')
 
 
 def split(body: bytes, history: str) -> tuple[bytes, Fields, list[Raw]]:
-    """The body as it can be parsed, its top level, and the entries of its list `history`."""
+    """Split a body into its top-level fields and the undecoded entries of its list `history`.
+
+    The body is returned too, since lone surrogates in it may have been replaced.
+    """
     _check_utf8(body)
     try:
         raws = _splitter(history).decode(body).entries
     except UNREADABLE:
-        body = without_lone_surrogates(body)  # Here and once, or each later pass would do it again.
+        body = without_lone_surrogates(body)  # Mend it once, or every later decode would have to.
         raws = from_client(_splitter(history), body, "request body").entries
     if not raws or isinstance(raws, str):
         return body, from_client(FIELDS, body, "request body"), []
-    # The history is nearly all of the body, so the rest is read with it cut out. Either search can
-    # stop early, at a copy of the message, but that cut does not leave an empty list.
+    # The history is nearly all of the body, so the rest is read with it cut out. Either search can stop
+    # early, at a copy of the message. The history is then not left empty, and the whole body is read.
     start = body.find(raws[0])
     end = body.find(raws[-1], start + sum(map(len, raws[:-1]))) + len(raws[-1])
-    rest = attempt(FIELDS, body[:start] + body[end:])
-    if rest and attempt(RAWS, rest.get(history, NULL)) == []:
+    rest = try_decode(FIELDS, body[:start] + body[end:])
+    if rest and try_decode(RAWS, rest.get(history, NULL)) == []:
         return body, rest, raws
     return body, from_client(FIELDS, body, "request body"), raws
 
 
 @cache
 def _splitter(history: str) -> Decoder[Any]:
+    """Make a decoder that reads only the list `history`, and leaves its entries undecoded."""
     entries = ("entries", list[Raw] | str | None, None)
     return Decoder(defstruct("Request", [entries], rename={"entries": history}, gc=False))
 
 
 def _check_utf8(body: bytes) -> None:
-    """Raw passes any bytes. A slice at a time, because the whole text could take four times the body."""
+    """Refuse a body that is not UTF-8, since the decoder does not look inside what it keeps as `Raw`.
+
+    It checks a slice at a time, because the whole text could take four times the body's size.
+    """
     view, done = memoryview(body), 0
     try:
         while done < len(body):
@@ -75,15 +82,17 @@ def _check_utf8(body: bytes) -> None:
 
 
 def field(fields: Fields, name: str, decoder: Decoder[T]) -> T:
-    """A missing field reads as null."""
+    """Decode a top-level field. A missing one reads as null."""
     return from_client(decoder, fields.get(name, NULL), f"`{name}`")
 
 
 def is_set(fields: Fields, name: str) -> bool:
+    """Whether a field is present, and is not null, false, 0 or empty."""
     return name in fields and bytes(fields[name]) not in _UNSET
 
 
-def stored(what: str) -> BadRequest:
+def needs_storage_error(what: str) -> BadRequest:
+    """Make the error for a feature that needs the provider to store the conversation."""
     return BadRequest(
         f"{what} is not supported: Turnout routes by reading the whole conversation, and stores nothing "
         "upstream. Leave it out, and send the full history with each request."
@@ -91,6 +100,7 @@ def stored(what: str) -> BadRequest:
 
 
 def require(raws: list[Raw], name: str) -> None:
+    """Refuse a request whose history is empty."""
     if not raws:
         raise BadRequest(f"`{name}` must be a list of at least one message.")
 
@@ -98,6 +108,7 @@ def require(raws: list[Raw], name: str) -> None:
 def request_of(
     format: str, fields: Fields, items: list[Item], body: bytes, read_options: Callable[[], Options]
 ) -> Request:
+    """Assemble a `Request`. Only `model` and `stream` are decoded now, and the options on demand."""
     if not (model := field(fields, "model", TEXT)):
         raise BadRequest("`model` is required. GET /v1/models lists the names.")
     stream = bool(field(fields, "stream", FLAG))
@@ -105,8 +116,10 @@ def request_of(
 
 
 def is_long_text(raw: Raw) -> bool:
+    """Whether `raw` is a JSON string long enough to be worth copying without decoding."""
     return len(raw) > _LONG_TEXT and memoryview(raw)[0] == _QUOTE
 
 
 def schema_of(raw: Raw) -> Raw | None:
+    """The schema, or None if its field was missing or null."""
     return raw if len(raw) and raw != NULL else None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from turnout_gateway.conversation.errors import Reason, UpstreamError
-from turnout_gateway.wires.codec import ANY, attempt
+from turnout_gateway.wires.codec import ANY, try_decode
 
 _OVERFLOW = (
     "context_length_exceeded",  # OpenAI
@@ -33,7 +33,7 @@ _OVERFLOW = (
     "tokens + `max_new_tokens` must be",  # TGI, Together
 )
 _REFUSED_REASONING = ("signature", "thinking", "encrypted", "reasoning", "extra_content")
-# An error event has no HTTP status of its own.
+# The status that each error type stands for, since an error event has no HTTP status of its own.
 _EVENT_STATUS = {
     "invalid_request_error": 400,
     "invalid_prompt": 400,
@@ -46,22 +46,24 @@ _EVENT_STATUS = {
     "overloaded_error": 529,
     "server_is_overloaded": 529,
 }
-# An error can go on to quote the prompt, which may hold any phrase.
-_OPENING = 1000
+# Only the start of a message is searched: it can go on to quote the prompt, which may hold any phrase.
+_SEARCHED_CHARS = 1000
 
 
 def upstream_error(
     format: str, body: bytes, status: int | None = None, retry_after: float | None = None
 ) -> UpstreamError:
-    """For an error reply or, with no `status`, an error inside a 200."""
-    document = attempt(ANY, body)
+    """Classify an error reply or, with no `status`, an error that came inside a 200."""
+    document = try_decode(ANY, body)
     if document is None and not body.lstrip().startswith((b"<", b"{")):
         document = body.decode(errors="replace").strip()
     details = _details(document)
     message = str(details.get("message") or details.get("detail") or "")
     match details:
-        case {"metadata": {"raw": words}} if words:  # OpenRouter itself says only that the provider failed.
-            message = f"{message}: {words}"
+        case {"metadata": {"raw": provider_message}} if (
+            provider_message
+        ):  # OpenRouter itself says only that the provider failed.
+            message = f"{message}: {provider_message}"
     labels = [str(details.get(name)) for name in ("code", "type")]
     if status is None:
         numeric = [int(label) for label in labels if len(label) == 3 and label.isdecimal()]
@@ -76,23 +78,26 @@ def upstream_error(
         )
     if not 400 <= status < 600:
         return UpstreamError("invalid_response", f"The model server answered with HTTP {status}.")
-    said = " ".join((message[:_OPENING], str(details.get("metadata"))[:_OPENING], *labels)).lower()
+    searched = " ".join(
+        (message[:_SEARCHED_CHARS], str(details.get("metadata"))[:_SEARCHED_CHARS], *labels)
+    ).lower()
     reason = _reason(status)
-    if status != 429 and any(phrase in said for phrase in _OVERFLOW):
+    if status != 429 and any(phrase in searched for phrase in _OVERFLOW):
         reason, status = "overflow", 400
-    shaped = isinstance(document, dict) and document.get("error") is details
+    has_error_object = isinstance(document, dict) and document.get("error") is details
     return UpstreamError(
         reason,
         message or f"The model server answered with HTTP {status}.",
         status=status,
         retry_after=retry_after,
         format=format,
-        body=body if shaped and message else b"",
+        body=body if has_error_object and message else b"",
     )
 
 
 def blames_reasoning(error: UpstreamError) -> bool:
-    message = error.message[:_OPENING].lower()
+    """Whether the server seems to have refused the request for the earlier reasoning in it."""
+    message = error.message[:_SEARCHED_CHARS].lower()
     return error.status in (400, 422) and any(word in message for word in _REFUSED_REASONING)
 
 
@@ -105,6 +110,7 @@ def _reason(status: int) -> Reason:
 
 
 def _details(document: Any) -> dict[str, Any]:
+    """Find the object that holds the error's message and code, inside whatever wraps it."""
     if isinstance(document, list) and document:
         document = document[0]
     for wrapper in ("response", "error"):

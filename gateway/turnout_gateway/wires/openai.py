@@ -25,6 +25,8 @@ class OutputDetails(Struct, gc=False):
 
 
 class Format(Struct):
+    """An output format. Chat nests the schema under `json_schema`, and Responses does not."""
+
     type: str = "json_schema"
     name: str | None = None
     schema: Raw = Raw()
@@ -44,7 +46,7 @@ def read_mode(mode: str | None) -> ToolChoice:
 
 
 def read_file(format: str, data: str | None, name: str | None) -> Document | Opaque:
-    """A file without its data is an id, which only its provider can open."""
+    """Read an attached file as a document. One with no data is an id, which only its provider can open."""
     if not data:
         return Opaque(format, "A `file_id`", essential=True)
     if not data.startswith(("data:", "http://", "https://")):
@@ -56,7 +58,7 @@ def read_file(format: str, data: str | None, name: str | None) -> Document | Opa
 def split_usage(
     prompt: int | None, output: int | None, details: PromptDetails | None, more: OutputDetails | None
 ) -> dict[str, int | None]:
-    """OpenAI counts cached tokens inside the prompt's total."""
+    """Split OpenAI's usage into counts that do not overlap. Its prompt total includes cached tokens."""
     cached = (details and details.cached_tokens) or 0
     written = (details and details.cache_write_tokens) or 0
     return {
@@ -69,6 +71,7 @@ def split_usage(
 
 
 def error_message(error: TurnoutError) -> str:
+    """The error's message, with the words added by which clients recognise an overflow."""
     if error.code == "context_length_exceeded" and "maximum context length" not in error.message:
         return f"This request exceeds the model's maximum context length. {error.message}"
     return error.message

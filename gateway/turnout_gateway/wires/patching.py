@@ -1,4 +1,4 @@
-"""Edits that requests to a backend of their own wire have in common."""
+"""The edits that all wires share for a request that goes to a backend of its own wire."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,22 +12,22 @@ from turnout_gateway.wires.envelope import COUNT, MAPPING, field
 from turnout_gateway.wires.translate import output_for
 
 
-def opened(entry: Any) -> Json:
-    """An entry of the outgoing history, decoded so that it can be edited."""
+def editable(entry: Any) -> Json:
+    """Decode an entry of the outgoing history so that it can be edited, unless it already is decoded."""
     return entry if isinstance(entry, dict) else from_client(OBJECT, entry, "message")
 
 
 def blocks_of(content: Any) -> list[Any]:
-    """Chat and Messages both allow a string for a list of one text block."""
+    """Return content as a list of blocks. Chat and Messages both allow a string for one text block."""
     if isinstance(content, list):
         return content
     return [{"type": "text", "text": content}] if content else []
 
 
-def to_mend(
+def items_to_mend(
     request: Request, destination: Destination, legal_id: Callable[[str], str], trust_reasoning: bool = False
 ) -> set[Item]:
-    """The items whose bytes may not do as they are."""
+    """Find the items that may need an edit for `destination`. All others go as the client's own bytes."""
     items = request.items
     if not (destination.compat.images and destination.compat.documents):
         return set(items)
@@ -40,10 +40,10 @@ def to_mend(
 
 
 def inherit_marker(original: Item | None, message: Json) -> None:
-    """Move the client's cache marker from a reply to what replaces it."""
+    """Copy the client's cache marker from `original` to the message that is sent in its place."""
     if original is None or original.raw is None or b"cache_control" not in bytes(original.raw):
         return
-    source = opened(original.raw)
+    source = editable(original.raw)
     if marker := source.get("cache_control"):
         message["cache_control"] = marker
     for block in objects_in(source.get("content")):
@@ -53,6 +53,7 @@ def inherit_marker(original: Item | None, message: Json) -> None:
 
 
 def mark_last(blocks: Iterable[Any], marker: Any) -> None:
+    """Put a cache marker on the last block that can take one. Thinking blocks cannot."""
     for block in reversed(objects_in(blocks)):
         if block.get("type") not in ("thinking", "redacted_thinking"):
             block["cache_control"] = marker
@@ -64,24 +65,26 @@ def override_tool_choice(body: Json, request: Request) -> None:
     if (choice := request.tool_choice) is None:
         return
     if choice.mode == "named":
-        body["tool_choice"] = opened(body["tool_choice"]) | {"name": choice.name}
+        body["tool_choice"] = editable(body["tool_choice"]) | {"name": choice.name}
     else:
         body.pop("tool_choice", None)
 
 
 def limit_output(body: Json, request: Request, destination: Destination, name: str) -> None:
+    """Lower the output limit in the field `name` to the backend's maximum."""
     if destination.backend.spec.max_output_tokens is not None and name in body:
         body[name] = destination.output_limit(field(request.fields, name, COUNT))
 
 
 def limit_sampling(body: Json, destination: Destination) -> None:
+    """Drop the sampling settings if the backend refuses them."""
     if not destination.compat.sampling:
         for name in ("temperature", "top_p", "top_k"):
             body.pop(name, None)
 
 
 def limit_effort(body: Json, request: Request, destination: Destination, holder: str) -> None:
-    """For wires that keep the effort inside the object `holder`."""
+    """Move the effort, which is inside the object `holder`, to the nearest that the backend takes."""
     if destination.compat.efforts is None or not (settings := field(request.fields, holder, MAPPING)):
         return
     if effort := destination.effort(settings.pop("effort", None)):
@@ -90,16 +93,20 @@ def limit_effort(body: Json, request: Request, destination: Destination, holder:
 
 
 def limit_format(request: Request, destination: Destination) -> tuple[Request, OutputFormat | None, bool]:
-    """The request with its schema in words, the format that is left, and whether anything changed."""
+    """Ask for the output format in the instructions, if the backend cannot enforce a schema.
+
+    Return the request, the format that can still be asked for, and whether anything changed.
+    """
     if destination.compat.structured_output == "json_schema":
         return request, None, False
-    output, demand = output_for(request.options.output, destination)
-    if demand:
-        request = request.with_preamble(f"{request.preamble}\n\n{demand}".lstrip())
-    return request, output, bool(demand)
+    output, format_request = output_for(request.options.output, destination)
+    if format_request:
+        request = request.with_preamble(f"{request.preamble}\n\n{format_request}".lstrip())
+    return request, output, bool(format_request)
 
 
 def put(body: Json, name: str, value: Any) -> None:
+    """Set a field, or remove it if `value` is empty."""
     if value:
         body[name] = value
     else:
@@ -107,6 +114,7 @@ def put(body: Json, name: str, value: Any) -> None:
 
 
 def put_inside(body: Json, holder: str, name: str, value: Any) -> None:
-    settings = opened(body[holder]) if body.get(holder, NULL) != NULL else {}
+    """Set or remove a field of the object `holder`, and remove that object if it is left empty."""
+    settings = editable(body[holder]) if body.get(holder, NULL) != NULL else {}
     put(settings, name, value)
     put(body, holder, settings)

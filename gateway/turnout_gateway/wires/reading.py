@@ -1,4 +1,4 @@
-"""What reading a model's reply takes on any wire: parts in order, usable ids, tagged reasoning."""
+"""The base of every wire's reply reader: parts in order, usable call ids and tagged reasoning."""
 
 import secrets
 from abc import ABC, abstractmethod
@@ -25,7 +25,7 @@ from turnout_gateway.conversation.reply import (
     with_body,
 )
 from turnout_gateway.wires import sse
-from turnout_gateway.wires.codec import OBJECT, attempt
+from turnout_gateway.wires.codec import OBJECT, try_decode
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import ToolNames
 
@@ -33,7 +33,7 @@ _MAX_TOKENS = 2**40
 
 
 class Phase(IntEnum):
-    """How far a pass has come. It never goes back, so what is held is always a tail."""
+    """How far a pass has come. It never goes back, so the pieces that are held back are always the latest."""
 
     OPENING = 0
     CONTENT = 1
@@ -45,38 +45,45 @@ class Piece(Struct, gc=False):
     """One frame of a stream, or a whole JSON reply."""
 
     data: bytes
-    """For a client of the same wire."""
+    """The bytes to send to a client of the same wire."""
     events: list[Event]
+    """The same content in neutral form, for a client of any wire."""
     phase: Phase
 
 
 @dataclass(slots=True)
 class ReplyContext:
-    """The little that a reader must know of the request, which may be gone by then."""
+    """What a reader must know of the request, whose body may be released before the reply comes."""
 
     destination: Destination
     names: ToolNames
     used_ids: str
-    """The conversation's call ids, each between newlines: far smaller than a set."""
+    """The conversation's call ids, each between newlines. A string is far smaller than a set."""
     wants_usage: bool = True
     preamble: str = ""
     advisor_tool: str = ""
     holds_calls: bool = False
 
 
-def cut_short() -> UpstreamError:
+def cut_short_error() -> UpstreamError:
     return UpstreamError("transport", "The model server's stream ended before the reply was complete.")
 
 
 def _check_utf8(data: bytes) -> None:
-    """The decoder does not look inside what it keeps as Raw."""
+    """Refuse a reply that is not UTF-8, since the decoder does not look inside what it keeps as `Raw`."""
     try:
         data.decode()
     except UnicodeDecodeError:
         raise UpstreamError("invalid_response", "The model server's reply is not UTF-8.") from None
 
 
-class _Slot:
+class _PartInProgress:
+    """A part of the reply that is being read.
+
+    `shown` means that its `Started` event is out, and `done` that all of its body is in. `wrapped` marks a
+    custom tool's call that the backend knows as a function, whose input is unwrapped at the end.
+    """
+
     __slots__ = ("body", "done", "id", "part", "shown", "wrapped")
 
     def __init__(self, part: ReplyPart, native_id: str, wrapped: bool) -> None:
@@ -92,45 +99,50 @@ class ReplyReader(ABC):
         self.context = context
         self.usage = Usage()
         self.reply: Reply | None = None
-        """Set once the reply is complete."""
+        """The whole reply, once it is complete."""
         self.phase = Phase.OPENING
         self._opened: Opened | None = None
         self._events: list[Event] = []
         self._parts: list[ReplyPart] = []
-        self._slots: dict[Hashable, _Slot] = {}
-        self._queue: list[_Slot] = []
-        """Unfinished parts. Only the first is live, because some servers interleave calls."""
+        self._in_progress: dict[Hashable, _PartInProgress] = {}
+        self._queue: list[_PartInProgress] = []
+        """The parts whose events are not all out. Only the first streams, because some servers interleave
+        calls."""
 
     @property
     def has_all_content(self) -> bool:
-        """The reply would be whole even if the stream broke now."""
+        """Whether the reply would be whole even if the stream broke now."""
         return False
 
     def separated(self, frames: Iterable[bytes]) -> Iterable[bytes]:
-        """Split any that has both content, which goes to the client at once, and a call that is held."""
+        """Split any frame that has both content, which is sent at once, and a call that is held back."""
         return frames
 
     def read_frame(self, frame: bytes) -> Piece:
+        """Read one frame of a streamed reply."""
         data = sse.data_of(frame)
         if not data.isascii():
             _check_utf8(data)
         return self._piece(self._read_event(data, frame + sse.END) if data else b"")
 
     def read_body(self, body: bytes) -> Piece:
+        """Read a reply that came as one JSON body."""
         _check_utf8(body)
         return self._piece(self._read_body(body))
 
     def read_end(self) -> Piece:
-        """The stream ended before its terminator."""
+        """Handle a stream that ended before its terminator: close the reply if it is whole, or else raise."""
         if not self.has_all_content:
-            raise cut_short()
+            raise cut_short_error()
         return self._piece(self._end())
 
     @abstractmethod
-    def _read_event(self, data: bytes, frame: bytes) -> bytes: ...
+    def _read_event(self, data: bytes, frame: bytes) -> bytes:
+        """Read one event's `data`, and return the bytes for a client of this wire: usually `frame`."""
 
     @abstractmethod
-    def _read_body(self, body: bytes) -> bytes: ...
+    def _read_body(self, body: bytes) -> bytes:
+        """Read a whole reply, and return the bytes for a client of this wire: usually `body`."""
 
     def _end(self) -> bytes:
         """Close a reply that `has_all_content`, and return its terminator."""
@@ -145,6 +157,7 @@ class ReplyReader(ABC):
             self.phase = phase
 
     def _open(self, reply_id: str | None = None, model: str | None = None) -> None:
+        """Emit the `Opened` event, unless it is already out."""
         if self._opened is None:
             self._opened = Opened(
                 reply_id or "", model or self.context.destination.endpoint.model, self.usage
@@ -152,13 +165,17 @@ class ReplyReader(ABC):
             self._events.append(self._opened)
 
     def _reasoning(self, text: str = "", signature: str = "", style: str = "") -> Reasoning:
+        """Make a reasoning part, with its issuer if the destination tags reasoning."""
         destination = self.context.destination
         return Reasoning(
             text, destination.backend.format, signature, destination.issuer if destination.tags else "", style
         )
 
     def _unique_id(self, call_id: str | None) -> str:
-        """Claude Code silently drops a call whose id it has seen before."""
+        """Return the call's id, or a new one if it is missing or already used.
+
+        Claude Code silently drops a call whose id it has seen before.
+        """
         context = self.context
         if not call_id or f"\n{call_id}\n" in context.used_ids:
             call_id = f"call_{secrets.token_hex(12)}"
@@ -176,83 +193,88 @@ class ReplyReader(ABC):
             part = ToolCall(part.id, name, "", namespace, wrapped, kind == "search")
         if call_ids([part]):
             self._reach(Phase.CALLS)
-        slot = self._slots[key] = _Slot(with_body(part, ""), native_id, wrapped)
-        self._queue.append(slot)
-        self._advance()
+        progress = self._in_progress[key] = _PartInProgress(with_body(part, ""), native_id, wrapped)
+        self._queue.append(progress)
+        self._emit_queued()
         self._append(key, body)
 
     def _append(self, key: Hashable, text: str | None) -> None:
-        slot = self._slots.get(key)
-        if text and slot is not None:
-            slot.body.append(text)
+        """Add text to a part's body, and emit it at once if that part is streaming."""
+        progress = self._in_progress.get(key)
+        if text and progress is not None:
+            progress.body.append(text)
             if not self.phase:
                 self.phase = Phase.CONTENT
-            if slot.shown and not slot.wrapped and not isinstance(slot.part, Opaque):
+            if progress.shown and not progress.wrapped and not isinstance(progress.part, Opaque):
                 self._events.append(Delta(text))
 
     def _body(self, key: Hashable) -> str:
-        slot = self._slots.get(key)
-        return "".join(slot.body) if slot else ""
+        progress = self._in_progress.get(key)
+        return "".join(progress.body) if progress else ""
 
     def _finish(self, key: Hashable, whole: ReplyPart | None = None) -> None:
         """End a part. `whole` is the server's own final form, if it sends one."""
-        slot = self._slots.get(key)
-        if slot is None:
+        progress = self._in_progress.get(key)
+        if progress is None:
             return
         so_far = self._body(key)
         if whole is not None:
             if body_of(whole).startswith(so_far):
                 self._append(key, body_of(whole)[len(so_far) :])
-            if not isinstance(whole, ToolCall) and type(whole) is type(slot.part):
-                slot.part = whole
-        if isinstance(slot.part, ToolCall) and not slot.part.custom and not self._body(key).strip():
+            if not isinstance(whole, ToolCall) and type(whole) is type(progress.part):
+                progress.part = whole
+        if isinstance(progress.part, ToolCall) and not progress.part.custom and not self._body(key).strip():
             self._append(key, "{}")
         self._reach(Phase.CONTENT)
-        slot.done = True
-        del self._slots[key]
-        self._advance()
+        progress.done = True
+        del self._in_progress[key]
+        self._emit_queued()
 
-    def _advance(self) -> None:
+    def _emit_queued(self) -> None:
+        """Emit the events of queued parts in order, stopping at the first part that is not done."""
         while self._queue:
-            slot = self._queue[0]
-            if not slot.shown:
-                slot.shown = True
-                self._events.append(Started(with_body(slot.part, ""), slot.id))
-                if slot.body and not slot.wrapped and not isinstance(slot.part, Opaque):
-                    self._events.append(Delta("".join(slot.body)))
-            if not slot.done:
+            progress = self._queue[0]
+            if not progress.shown:
+                progress.shown = True
+                self._events.append(Started(with_body(progress.part, ""), progress.id))
+                if progress.body and not progress.wrapped and not isinstance(progress.part, Opaque):
+                    self._events.append(Delta("".join(progress.body)))
+            if not progress.done:
                 return
-            body = "".join(slot.body)
-            if slot.wrapped and (body := _unwrapped(body)):
+            body = "".join(progress.body)
+            if progress.wrapped and (body := _unwrapped(body)):
                 self._events.append(Delta(body))
-            self._parts.append(with_body(slot.part, body))
+            self._parts.append(with_body(progress.part, body))
             self._events.append(Finished(self._parts[-1]))
             del self._queue[0]
 
-    def _settled(self, stop: Stop) -> Stop:
-        """Calls decide, not the server's word: some say `stop` on a tool turn."""
+    def _corrected_stop(self, stop: Stop) -> Stop:
+        """Choose `tool_use` or `end` by whether there were calls. Some servers say `stop` on a tool turn."""
         if stop in ("end", "tool_use"):
             return "tool_use" if self.phase is Phase.CALLS else "end"
         return stop
 
     def _close(self, stop: Stop) -> None:
+        """Finish every open part, set `reply` and emit the `Closed` event."""
         self._open()
-        for key in list(self._slots):
+        for key in list(self._in_progress):
             self._finish(key)
         self._reach(Phase.ENDING)
         assert self._opened is not None
-        self.reply = Reply(self._parts, self._settled(stop), self.usage, self._opened.id, self._opened.model)
+        self.reply = Reply(
+            self._parts, self._corrected_stop(stop), self.usage, self._opened.id, self._opened.model
+        )
         self._events.append(Closed(self.reply.stop, self.usage))
 
     def _count(self, **counts: int | None) -> None:
-        """Counts are cumulative: overwrite, never add."""
+        """Record token counts. Servers send running totals, so each replaces the one before."""
         sane = {kind: min(max(n, 0), _MAX_TOKENS) for kind, n in counts.items() if n is not None}
         self.usage = structs.replace(self.usage, **sane)
 
 
 def _unwrapped(arguments: str) -> str:
-    """The free text that a model put in a wrapped custom tool's one argument, whatever it called it."""
-    fields = attempt(OBJECT, arguments.encode()) or {}
+    """Take a custom tool's free text out of the one JSON argument that wraps it, whatever its name."""
+    fields = try_decode(OBJECT, arguments.encode()) or {}
     match [fields["input"]] if "input" in fields else list(fields.values()):
         case [str(text)]:
             return text

@@ -1,4 +1,4 @@
-"""JSON schemas, brought within what providers accept. What a schema cannot say goes in its description."""
+"""Rewrites JSON schemas into what providers accept. Rules that have to go are put in the description."""
 
 from typing import Any
 
@@ -28,7 +28,10 @@ _OBJECT_TYPE = Raw(b'"object"')
 
 
 def tool_schema(raw: Raw | None) -> Raw:
-    """Anthropic and OpenAI want one plain object at the top. MCP servers often give a union, or nothing."""
+    """Make a tool's schema one plain object at the top, as Anthropic and OpenAI require.
+
+    MCP servers often give a union, or no schema at all.
+    """
     if raw is None:
         return _NO_PARAMETERS
     root = from_client(_ROOT, raw, "schema in `tools`")
@@ -44,7 +47,10 @@ def tool_schema(raw: Raw | None) -> Raw:
 
 
 def closed_schema(raw: Raw, backend: str) -> Any:
-    """Anthropic's structured output takes only closed objects, and no bounds on numbers, text or lists."""
+    """Rewrite an output schema for Anthropic's structured output.
+
+    That takes only objects with no additional properties, and no bounds on numbers, text or lists.
+    """
     try:
         return _closed(from_client(OBJECT, raw, "output schema"), backend)
     except RecursionError:
@@ -77,7 +83,8 @@ def _closed(schema: Any, backend: str) -> Any:
 
 
 def _described(schema: Json, rules: Json) -> Json:
+    """Add to a schema's description the `rules` that were taken out of it."""
     if rules:
-        note = f"It must also satisfy {encode(rules).decode()}"
-        schema["description"] = f"{schema.get('description', '')}\n{note}".lstrip()
+        sentence = f"It must also satisfy {encode(rules).decode()}"
+        schema["description"] = f"{schema.get('description', '')}\n{sentence}".lstrip()
     return schema

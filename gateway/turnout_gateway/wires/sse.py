@@ -3,17 +3,20 @@
 from typing import Any
 
 from turnout_gateway.conversation.errors import UpstreamError
-from turnout_gateway.wires.codec import FIELDS, Json, attempt, encode
+from turnout_gateway.wires.codec import FIELDS, Json, encode, try_decode
 
 END = b"\n\n"
 
 
 class Splitter:
+    """Cuts a stream's bytes into frames, however the network divided them."""
+
     def __init__(self, max_frame: int) -> None:
         self._max_frame = max_frame
         self._pending = bytearray()
 
     def feed(self, chunk: bytes) -> list[bytes]:
+        """Take more bytes, and return the frames that they complete."""
         # JSON cannot hold a bare CR, so dropping them all reads CRLF however it was cut.
         chunk = chunk.replace(b"\r", b"")
         pending = self._pending
@@ -33,15 +36,15 @@ class Splitter:
         return frames
 
     def rest(self) -> list[bytes]:
-        """A last frame that the server did not end, unless it was cut short."""
+        """Return a last frame that the server did not end with a blank line, if its data is whole."""
         frame = bytes(self._pending).strip()
         data = data_of(frame)
-        whole = attempt(FIELDS, data)
+        whole = try_decode(FIELDS, data)
         return [frame] if whole or data == b"[DONE]" else []
 
 
 def data_of(frame: bytes) -> bytes:
-    """Empty for a comment."""
+    """Return a frame's data, which is empty for a comment."""
     head, _, data = frame.partition(b"data:")
     if b"\n" not in data and head[-1:] in b"\n":  # One line of data, as nearly always.
         return data.strip()
@@ -49,13 +52,15 @@ def data_of(frame: bytes) -> bytes:
 
 
 def unnamed(payload: Any) -> bytes:
+    """Write an event with no `event:` line, as Chat does."""
     return b"data: %b\n\n" % _one_line(payload)
 
 
 def named(payload: Json) -> bytes:
+    """Write an event that is named after its payload's type, as Messages and Responses do."""
     return b"event: %b\ndata: %b\n\n" % (payload["type"].encode(), _one_line(payload))
 
 
 def _one_line(payload: Any) -> bytes:
-    """Raw JSON, such as a model's arguments, keeps its own line breaks."""
+    """Encode JSON on one line. Raw JSON, such as a model's arguments, may bring line breaks of its own."""
     return encode(payload).replace(b"\n", b"").replace(b"\r", b"")

@@ -1,6 +1,6 @@
 """Brings a request to the plain form that every provider accepts. Wires only spell the result.
 
-It is deterministic and looks only backwards, so each translated request extends the one before.
+An item's translation depends only on the items before it, so each translated request extends the last one.
 """
 
 import base64
@@ -34,40 +34,47 @@ NO_IMAGE = "[An image was left out here: this model reads text only.]"
 NO_DOCUMENT = "[A document was left out here: this model cannot read attached files.]"
 FAILED = Text("[The tool call failed.]")
 
-_ONE_STRING = Raw(
+_ONE_STRING_SCHEMA = Raw(
     b'{"type":"object","properties":{"input":{"type":"string"}},"required":["input"],'
     b'"additionalProperties":false}'
 )
-# Clients offer these on every turn, whatever the task. Any other hosted tool was asked for on purpose.
+# Hosted tools that may be left out, since clients offer them on every turn, whatever the task. Any other
+# was asked for on purpose.
 _OPTIONAL_HOSTED = ("web_search", "web_fetch", "tool_search")
 _NO_RESULT = (Text("The call did not return a result."),)
-_NUDGE = Text("Continue.")
+_EMPTY_TURN = Text("Continue.")
 
 
 class Message(Struct, gc=False):
+    """One whole turn of the user or the assistant."""
+
     role: Role
     parts: list[Part]
-    """Tool calls come last and tool results first."""
+    """Its parts, with tool results first and tool calls last."""
     note: Part | None = None
-    """From this part on, a later request may differ."""
+    """The first part that is a note. From there on a later request may differ, so it is not cached."""
 
 
 @dataclass(slots=True)
 class Translation:
+    """A request in plain form, ready for a wire's `build_request`."""
+
     instructions: list[str]
     messages: list[Message]
-    """They alternate, and begin and end with the user."""
+    """The turns, which alternate, and begin and end with the user's."""
     tools: list[Tool]
-    """Functions only, under their flat names."""
+    """The tools, all as functions, under the names that the backend will see."""
     choice: ToolChoice
     output: OutputFormat | None
     options: Options
     names: ToolNames
     cached: bool
-    """A later request will extend it. The gateway's own questions would pay to fill a cache in vain."""
+    """Whether to ask for caching, as a later request will extend this one. None extends the gateway's own
+    questions, which would pay to fill a cache in vain."""
 
 
 def translate(request: Request, destination: Destination, legal_id: Callable[[str], str]) -> Translation:
+    """Bring a request to plain form for `destination`. Raises `Untranslatable`."""
     options = request.options
     if options.untranslatable:
         raise Untranslatable(options.untranslatable[0], destination.backend.name)
@@ -80,57 +87,69 @@ def translate(request: Request, destination: Destination, legal_id: Callable[[st
     choice = options.tool_choice
     if choice.mode == "named":
         choice = ToolChoice("named", names.outward(choice.namespace, choice.name))
-    output, demand = output_for(options.output, destination)
-    instructions = [text for text in (request.preamble, *request.instructions, demand) if text]
+    output, format_request = output_for(options.output, destination)
+    instructions = [text for text in (request.preamble, *request.instructions, format_request) if text]
     return Translation(
         instructions, messages, list(functions.values()), choice, output, options, names, bool(request.format)
     )
 
 
 def _offered(options: Options, referenced: set[str], destination: Destination) -> list[Tool]:
+    """Choose the client's tools to offer, and refuse a request that depends on a hosted one.
+
+    A deferred tool is offered once the history has `referenced` it.
+    """
     tools, choice = options.tools, options.tool_choice
     hosted = [tool for tool in tools if tool.kind == "hosted" and not tool.is_provider_advisor]
-    own = [tool for tool in tools if tool.kind != "hosted"]
+    client_tools = [tool for tool in tools if tool.kind != "hosted"]
     for tool in hosted:
         chosen = choice.mode == "named" and choice.name == tool.name
-        if chosen or not own or not tool.type.startswith(_OPTIONAL_HOSTED):
+        if chosen or not client_tools or not tool.type.startswith(_OPTIONAL_HOSTED):
             raise Untranslatable(f"The tool of type '{tool.type}' in `tools`", destination.backend.name)
     # Without the provider's search, nothing could ever reveal a deferred tool.
     if any(tool.type.startswith("tool_search") for tool in hosted):
-        return own
-    return [tool for tool in own if not tool.deferred or tool.name in referenced or tool.name == choice.name]
+        return client_tools
+    return [
+        tool
+        for tool in client_tools
+        if not tool.deferred or tool.name in referenced or tool.name == choice.name
+    ]
 
 
 def _as_function(tool: Tool, names: ToolNames) -> Tool:
+    """Describe a tool as a function. A custom tool's free text becomes one string argument."""
     name = names.outward(tool.namespace, tool.name)
     if tool.kind != "custom":
         return Tool(name, tool.description, tool_schema(tool.parameters), strict=tool.strict)
     usage = "Put this tool's whole free-form input in the `input` argument."
     if tool.grammar:
         usage += f" It must match this grammar:\n{tool.grammar}"
-    return Tool(name, f"{tool.description}\n\n{usage}".lstrip(), _ONE_STRING)
+    return Tool(name, f"{tool.description}\n\n{usage}".lstrip(), _ONE_STRING_SCHEMA)
 
 
 def output_for(output: OutputFormat | None, destination: Destination) -> tuple[OutputFormat | None, str]:
-    """The format to ask for, and in words whatever the format cannot say."""
+    """Return the output format that the backend can be asked for, and an instruction for the rest."""
     if output is None:
         return None, ""
     support = destination.compat.structured_output
     if output.schema and support == "json_schema":
         return output, ""
-    demand = "Reply with one JSON object and nothing else."
+    format_request = "Reply with one JSON object and nothing else."
     if output.schema:
-        demand += f" It must fit this JSON schema:\n{bytes(output.schema).decode()}"
-    return (None if support == "none" else OutputFormat()), demand
+        format_request += f" It must fit this JSON schema:\n{bytes(output.schema).decode()}"
+    return (None if support == "none" else OutputFormat()), format_request
 
 
 class _HistoryTranslator:
+    """Turns a history into alternating turns, in which each call has a unique id and one result."""
+
     def __init__(self, destination: Destination, names: ToolNames, legal_id: Callable[[str], str]) -> None:
-        self._target, self._names, self._legal_id = destination, names, legal_id
+        self._destination, self._names, self._legal_id = destination, names, legal_id
         self._messages: list[Message] = []
         self._uses: dict[str, int] = {}
         self._unanswered: dict[str, list[str]] = {}
-        """The last turn's calls by the client's id, with the ids sent: several if a turn repeats one."""
+        """The last turn's calls that have no result yet: the ids sent, by the client's id. There are several
+        if a turn repeats an id."""
         self.referenced: set[str] = set()
 
     def read(self, request: Request) -> list[Message]:
@@ -144,15 +163,15 @@ class _HistoryTranslator:
             if opening := opening and item.role == "system":  # Its text is among the instructions.
                 parts = [part for part in parts if type(part) is not Text]
             # A late system message becomes user text where it stands: hoisting it would void the cache.
-            own: Role = "assistant" if item.role == "assistant" else "user"
+            turn_role: Role = "assistant" if item.role == "assistant" else "user"
             for part in parts:
                 if type(part) is not ToolCall and type(part) is not ToolResult:
                     if (kept := self._keep(part)) is None:
                         continue
                     part = kept
-                if own != role:
+                if turn_role != role:
                     self._end_turn(role, first, rest, note)
-                    role, first, rest, note = own, [], [], None
+                    role, first, rest, note = turn_role, [], [], None
                 if type(part) is ToolCall:
                     rest.append(self._call(part))
                 elif type(part) is ToolResult:
@@ -168,14 +187,16 @@ class _HistoryTranslator:
         return self._messages
 
     def _end_turn(self, role: Role, first: list[Part], rest: list[Part], note: Part | None) -> None:
+        """Add a finished turn. A user turn gets an error result for each call that it left unanswered."""
         if role == "user" and self._unanswered:
             first += [ToolResult(sent, _NO_RESULT, True) for ids in self._unanswered.values() for sent in ids]
             self._unanswered = {}
-        self._messages.append(Message(role, first + rest or [_NUDGE], note))
+        self._messages.append(Message(role, first + rest or [_EMPTY_TURN], note))
 
     def _keep(self, part: Content | Reasoning) -> Part | None:
+        """Return the part as it can be sent, or None to leave it out."""
         if type(part) is Reasoning:
-            return part if self._target.accepts(part) else None
+            return part if self._destination.accepts(part) else None
         return self._content(part)
 
     def _content(self, part: Content) -> Content | None:
@@ -183,21 +204,22 @@ class _HistoryTranslator:
             return None if not part.text or part.text.isspace() else part
         match part:
             case Image():
-                return part if self._target.compat.images else Text(NO_IMAGE)
+                return part if self._destination.compat.images else Text(NO_IMAGE)
             case Document():
-                return _as_text(part) or (part if self._target.compat.documents else Text(NO_DOCUMENT))
+                return _as_text(part) or (part if self._destination.compat.documents else Text(NO_DOCUMENT))
             case ToolReference():
                 self.referenced.add(part.name)
                 return Text(f"The tool {self._names.outward(part.namespace, part.name)} is now available.")
             case Opaque():
                 if part.essential:
-                    raise Untranslatable(part.label, self._target.backend.name)
-                return part if part.json and part.format == self._target.backend.format else None
+                    raise Untranslatable(part.label, self._destination.backend.name)
+                return part if part.json and part.format == self._destination.backend.format else None
 
-    def _readable(self, content: Sequence[Content]) -> tuple[Content, ...]:
+    def _supported(self, content: Sequence[Content]) -> tuple[Content, ...]:
         return tuple(filter(None, map(self._content, content)))
 
     def _call(self, call: ToolCall) -> ToolCall:
+        """Rewrite a call as a function call, with a legal name and an id that no other call has."""
         use = self._uses[call.id] = self._uses.get(call.id, 0) + 1
         sent = self._legal_id(call.id if use == 1 else f"{call.id}_{use}x")
         self._unanswered.setdefault(call.id, []).append(sent)
@@ -207,20 +229,24 @@ class _HistoryTranslator:
         return ToolCall(sent, self._names.outward(call.namespace, call.name), arguments_text(call.arguments))
 
     def _result(self, result: ToolResult, results: list[Part], rest: list[Part]) -> None:
+        """Add a result to `results` under its call's new id or, if it has no call, to `rest` as text."""
         waiting = self._unanswered.get(result.call_id)
         if not waiting:
-            rest += [Text("A tool returned this:"), *self._readable(result.content)]
+            rest += [Text("A tool returned this:"), *self._supported(result.content)]
             return
         sent = waiting.pop(0)
         if not waiting:
             del self._unanswered[result.call_id]
         if result.blocks or sent != result.call_id:
-            result = ToolResult(sent, self._readable(result.blocks), result.is_error, result.quoted)
+            result = ToolResult(sent, self._supported(result.blocks), result.is_error, result.quoted)
         results.append(result)
 
 
 def _as_text(document: Document) -> Text | None:
-    """Of files, Chat takes only PDF and Messages only PDF and plain text. Every model reads text."""
+    """Inline a text file as text, or return None for any other document.
+
+    Of files, Chat takes only PDF and Messages only PDF and plain text, but every model reads text.
+    """
     media_type, data = split_data_url(document.url) or ("application/pdf", "")
     if media_type == "application/pdf":
         return None
@@ -231,5 +257,5 @@ def _as_text(document: Document) -> Text | None:
 
 
 def error_marked(result: ToolResult) -> Sequence[Content]:
-    """A result's content for a wire that has no error flag."""
+    """A result's content, after a line that says so if it failed. For wires that have no error flag."""
     return (FAILED, *result.content) if result.is_error else result.content

@@ -17,9 +17,11 @@ from turnout_gateway.wires.writing import StreamWriter
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Wire:
+    """Everything that the gateway needs to read and write one API format."""
+
     format: str
     path: str
-    """After `/v1` on the gateway, and after the base URL on a backend."""
+    """The API's path, which goes after `/v1` on the gateway and after the base URL on a backend."""
     headers: Mapping[str, str | None] = field(default_factory=dict)
     """Client headers that go on to a backend of this wire, each with the value to send in its absence."""
     overflow_wording: bytes
@@ -29,13 +31,18 @@ class Wire:
     """Its servers refuse earlier reasoning unless the tools that it was made with are still offered."""
     read_request: Callable[[bytes], Request]
     wants_usage: Callable[[Request], bool] = lambda request: True
+    """Whether the client asked for usage in its stream."""
     uses_cache: Callable[[Request, Backend], bool] = lambda request, backend: True
     """Whether a backend of this wire would cache the request as the client wrote it."""
     id_rule: Callable[[Destination], Callable[[str], str]]
+    """Gives the function that makes a call id legal for a destination."""
     patch_request: Callable[[Request, Destination], Json]
+    """Writes the body for a request that came in this wire."""
     build_request: Callable[[Translation, Destination, bool], Json]
+    """Writes the body for a translated request. The flag says whether to stream."""
     reader: Callable[[ReplyContext], ReplyReader]
     writer: Callable[[str, bool], StreamWriter]
+    """Makes a stream writer, given the model's name and whether the client wants usage."""
     write_reply: Callable[[Reply], Json]
     write_error: Callable[[TurnoutError], Json]
 
@@ -78,7 +85,10 @@ class Wire:
         return self.reader(context)
 
     def error_body(self, error: TurnoutError) -> bytes:
-        """Clients recover by the provider's own wording, so it is kept where they can read it."""
+        """Write an error for a client of this wire.
+
+        The provider's own body is kept if the client can read it, since clients recover by its wording.
+        """
         if isinstance(error, UpstreamError) and error.format == self.format and error.body:
             readable = error.reason != "overflow" or self.overflow_wording in error.body
             if readable:

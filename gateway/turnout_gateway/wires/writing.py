@@ -1,4 +1,4 @@
-"""What writing a stream for a client takes on any wire."""
+"""The base of every wire's stream writer."""
 
 import secrets
 from abc import ABC, abstractmethod
@@ -37,6 +37,7 @@ class StreamWriter(ABC):
         self._body: list[str] = []
 
     def write(self, events: Iterable[Event]) -> bytes:
+        """Turn events into the bytes for the client."""
         out = []
         for event in events:
             if type(event) is Delta:
@@ -59,7 +60,7 @@ class StreamWriter(ABC):
         return b"".join(out)
 
     def adopt(self, opened: Opened) -> None:
-        """The client got this opening in the provider's own bytes."""
+        """Take on the id and model of an opening that the client got in the provider's own bytes."""
         self.id = opened.id or self.id
         self.write([opened])
 
@@ -68,17 +69,19 @@ class StreamWriter(ABC):
         self.opened = True
 
     def relay(self, frames: list[bytes]) -> bytes:
-        """The provider's own frames, for the client."""
+        """Join the provider's own frames for the client."""
         return b"".join(frames)
 
     def catch_up(self, events: Sequence[Event]) -> None:
-        """Take over from the provider's own bytes, which told the client of `events`."""
+        """Advance past `events`, which the client got in the provider's own bytes, to write the rest."""
         self.write(event for event in events if not isinstance(event, Opened))
 
     def keep_alive(self) -> bytes:
-        return self._beat() if self.opened else self._ensure_open(Usage())
+        """Write an event that adds no content, or the stream's opening if that is not out yet."""
+        return self._keep_alive_event() if self.opened else self._ensure_open(Usage())
 
     def fail(self, error: TurnoutError) -> bytes:
+        """Write an error event, after the stream's opening if that is not out yet."""
         return self._ensure_open(Usage()) + self._error(error)
 
     def _ensure_open(self, usage: Usage) -> bytes:
@@ -88,27 +91,37 @@ class StreamWriter(ABC):
         return self._open(usage)
 
     def _finish_open_part(self) -> bytes:
-        """A pass that was cut short at its first call may have left its text open."""
+        """Finish the part that is open, if any.
+
+        A pass that was cut at its first call may leave its text open.
+        """
         part, self._part = self._part, None
         return b"" if part is None else self._finish(with_body(part, "".join(self._body)))
 
     @abstractmethod
-    def _open(self, usage: Usage) -> bytes: ...
+    def _open(self, usage: Usage) -> bytes:
+        """Write the events that open the reply."""
 
     @abstractmethod
-    def _start(self, event: Started) -> bytes: ...
+    def _start(self, event: Started) -> bytes:
+        """Write the start of a part."""
 
     @abstractmethod
-    def _delta(self, text: str) -> bytes: ...
+    def _delta(self, text: str) -> bytes:
+        """Write more of the open part's text or arguments."""
 
     @abstractmethod
-    def _finish(self, part: ReplyPart) -> bytes: ...
+    def _finish(self, part: ReplyPart) -> bytes:
+        """Write the end of the open part, given the whole of it."""
 
     @abstractmethod
-    def _close(self, event: Closed) -> bytes: ...
+    def _close(self, event: Closed) -> bytes:
+        """Write the stop reason, the usage and the stream's terminator."""
 
     @abstractmethod
-    def _beat(self) -> bytes: ...
+    def _keep_alive_event(self) -> bytes:
+        """Write an event that clients of this wire ignore."""
 
     @abstractmethod
-    def _error(self, error: TurnoutError) -> bytes: ...
+    def _error(self, error: TurnoutError) -> bytes:
+        """Write the event that ends the stream with an error."""

@@ -1,17 +1,17 @@
-"""A Chat Completions request made from another wire's."""
+"""Builds a Chat Completions request from a translated one."""
 
 import re
 
 from turnout_gateway.conversation.errors import Untranslatable
 from turnout_gateway.conversation.options import OutputFormat, ToolChoice
 from turnout_gateway.wires.chat.messages import write_tool, write_turn
-from turnout_gateway.wires.chat.signed import with_waivers
-from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.chat.signed import with_dummy_signatures
+from turnout_gateway.wires.codec import Json, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.translate import Translation
 
 _MAX_STOPS = 4
-# These refuse `max_tokens`, while some other servers know no other name for it.
+# Hosts and models that refuse `max_tokens`. Some other servers know only that name.
 _OPENAI_HOST = re.compile(r"https://(api\.openai\.com|[^/]+\.azure\.com)/")
 _OPENAI_REASONER = re.compile(r"gpt-([5-9]|\d\d(?!-turbo))|o\d")
 
@@ -25,8 +25,8 @@ def build_request(translation: Translation, destination: Destination, stream: bo
         messages.append({"role": "system", "content": "\n\n".join(translation.instructions)})
     for message in translation.messages:
         messages += write_turn(message.role, message.parts, destination)
-    body = given(
-        messages=with_waivers(messages, destination),
+    body = without_none(
+        messages=with_dummy_signatures(messages, destination),
         temperature=options.temperature if sampling else None,
         top_p=options.top_p if sampling else None,
         stop=options.stop or None,
@@ -35,7 +35,7 @@ def build_request(translation: Translation, destination: Destination, stream: bo
         **{_limit_field(destination): destination.output_limit(options.max_tokens)},
     )
     if translation.tools:
-        body |= given(
+        body |= without_none(
             tools=list(map(write_tool, translation.tools)),
             tool_choice=_choice(translation.choice),
             parallel_tool_calls=None if options.parallel_calls else False,
@@ -46,6 +46,7 @@ def build_request(translation: Translation, destination: Destination, stream: bo
 
 
 def _limit_field(destination: Destination) -> str:
+    """The name under which this destination takes the output limit."""
     endpoint = destination.endpoint
     if destination.compat.max_tokens_field != "auto":
         return destination.compat.max_tokens_field

@@ -1,4 +1,4 @@
-"""Neutral parts, spelled as Chat messages for a backend."""
+"""Writes neutral parts as Chat messages for a backend."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,7 +18,7 @@ from turnout_gateway.conversation.parts import (
 )
 from turnout_gateway.wires.chat import REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import put_signed
-from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.codec import Json, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import shortened
 from turnout_gateway.wires.translate import error_marked
@@ -32,7 +32,7 @@ def id_rule(destination: Destination) -> Callable[[str], str]:
 
 
 def write_tool(tool: Tool) -> Json:
-    function = given(
+    function = without_none(
         name=tool.name,
         description=tool.description or None,
         parameters=tool.parameters,
@@ -50,6 +50,7 @@ def write_call(call: ToolCall, call_id: str) -> Json:
 def write_turn(
     role: Role, parts: Sequence[Part], destination: Destination, legal_id: Callable[[str], str] = str
 ) -> list[Json]:
+    """Write one turn. A user turn becomes a tool message for each result, then a message for the rest."""
     if role == "assistant":
         return [_assistant(parts, destination, legal_id)]
     messages: list[Json] = []
@@ -74,18 +75,24 @@ def write_turn(
     return messages
 
 
-def put_reasoning(message: Json, text: str, came_in: str, destination: Destination) -> None:
+def put_reasoning(message: Json, text: str, source_field: str, destination: Destination) -> None:
+    """Add earlier reasoning to a message, in the field that the backend wants or else in `source_field`.
+
+    A tool turn with no reasoning gets a filler if the backend requires some.
+    """
     compat = destination.compat
     if not text and compat.reasoning_required and message.get("tool_calls"):
         text = _FILLER
     if text and compat.reasoning_field != "none":
         message[
-            (came_in or REASONING_FIELDS[0]) if compat.reasoning_field == "auto" else compat.reasoning_field
+            (source_field or REASONING_FIELDS[0])
+            if compat.reasoning_field == "auto"
+            else compat.reasoning_field
         ] = text
 
 
 def _assistant(parts: Sequence[Part], destination: Destination, legal_id: Callable[[str], str]) -> Json:
-    texts, calls, thoughts, signed, came_in = [], [], [], [], ""
+    texts, calls, thoughts, signed, source_field = [], [], [], [], ""
     for part in parts:
         if type(part) is Text:
             texts.append(part.text)
@@ -96,12 +103,12 @@ def _assistant(parts: Sequence[Part], destination: Destination, legal_id: Callab
                 signed.append(part)
             else:
                 thoughts.append(part.text)
-                came_in = part.style if part.style in REASONING_FIELDS else ""
+                source_field = part.style if part.style in REASONING_FIELDS else ""
     message: Json = {"role": "assistant", "content": "\n\n".join(texts) or (None if calls else "")}
     if calls:
         message["tool_calls"] = calls
     if thoughts or destination.compat.reasoning_required:
-        put_reasoning(message, "".join(thoughts), came_in, destination)
+        put_reasoning(message, "".join(thoughts), source_field, destination)
     for part in signed:
         put_signed(message, part, destination)
     return message
@@ -113,7 +120,7 @@ def _content(part: Part, destination: Destination) -> Json | None:
             return {"type": "text", "text": part.text}
         case Image():
             detail = part.detail if part.detail in ("low", "high") else None
-            return {"type": "image_url", "image_url": given(url=part.url, detail=detail)}
+            return {"type": "image_url", "image_url": without_none(url=part.url, detail=detail)}
         case Document():
             if not part.url.startswith("data:"):
                 raise Untranslatable("A document given by `url`", destination.backend.name)

@@ -8,11 +8,11 @@ from turnout_gateway.wires import patching
 from turnout_gateway.wires.chat import REASONING_FIELDS
 from turnout_gateway.wires.chat.build_request import write_format
 from turnout_gateway.wires.chat.messages import id_rule, put_reasoning, write_tool, write_turn
-from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, with_waivers
+from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, with_dummy_signatures
 from turnout_gateway.wires.codec import Json, objects_in
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import MAPPING, RAWS, field
-from turnout_gateway.wires.patching import blocks_of, opened
+from turnout_gateway.wires.patching import blocks_of, editable
 from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
 _LIMITS = ("max_tokens", "max_completion_tokens")
@@ -20,9 +20,12 @@ _LIMITS = ("max_tokens", "max_completion_tokens")
 
 def patch_request(request: Request, destination: Destination) -> Json:
     compat = destination.compat
-    request, output, weakened = patching.limit_format(request, destination)
-    body: Json = {**request.fields, "messages": with_waivers(_messages(request, destination), destination)}
-    if weakened:
+    request, output, format_changed = patching.limit_format(request, destination)
+    body: Json = {
+        **request.fields,
+        "messages": with_dummy_signatures(_messages(request, destination), destination),
+    }
+    if format_changed:
         patching.put(body, "response_format", write_format(output))
     if request.advisor_tool is not None:
         body["tools"] = [*(field(request.fields, "tools", RAWS) or ()), write_tool(request.advisor_tool)]
@@ -41,38 +44,41 @@ def patch_request(request: Request, destination: Destination) -> Json:
 
 
 def _messages(request: Request, destination: Destination) -> list[Any]:
+    """Write the history, decoding only the messages that have to change."""
     compat, legal_id = destination.compat, id_rule(destination)
     as_sent = compat.reasoning_field == "auto" and destination.replays_reasoning
-    to_mend = patching.to_mend(request, destination, legal_id, trust_reasoning=as_sent)
+    items_to_mend = patching.items_to_mend(request, destination, legal_id, trust_reasoning=as_sent)
     messages: list[Any] = []
     for item in request.items:
         if item.raw is None:
             made = write_turn(item.role, item.parts, destination, legal_id)
-            if item.is_note and messages and (last := opened(messages[-1]))["role"] == "user":
+            if item.is_note and messages and (last := editable(messages[-1]))["role"] == "user":
                 messages[-1] = {**last, "content": _joined(last.get("content"), made[0]["content"])}
             elif made:
                 patching.inherit_marker(item.replaces, made[-1])
                 messages += made
         elif item.role == "system" and messages and not compat.later_system_messages:
-            messages.append(opened(item.raw) | {"role": "user"})
-        elif item in to_mend or (compat.reasoning_required and item.role == "assistant"):
-            messages.append(_mended(opened(item.raw), destination, legal_id))
+            messages.append(editable(item.raw) | {"role": "user"})
+        elif item in items_to_mend or (compat.reasoning_required and item.role == "assistant"):
+            messages.append(_mended(editable(item.raw), destination, legal_id))
         else:
             messages.append(item.raw)
     if request.preamble:
         # It joins the first system message, because some chat templates allow only one.
-        first = opened(messages.pop(0)) if request.items[0].role == "system" else {"role": "system"}
+        first = editable(messages.pop(0)) if request.items[0].role == "system" else {"role": "system"}
         messages.insert(0, {**first, "content": _joined(request.preamble, first.get("content"))})
     return messages
 
 
 def _joined(before: Any, after: Any) -> Any:
+    """Join two messages' contents, as a string if both are strings and otherwise as blocks."""
     if isinstance(before, list) or isinstance(after, list):
         return blocks_of(before) + blocks_of(after)
     return "\n\n".join(str(text) for text in (before, after) if text)
 
 
 def _mended(message: Json, destination: Destination, legal_id: Callable[[str], str]) -> Json:
+    """Edit a message's media, call ids and reasoning into what the destination accepts."""
     for part in objects_in(message.get("content")):
         if part.get("type") == "image_url" and not destination.compat.images:
             part.pop("image_url", None)
@@ -91,6 +97,6 @@ def _mended(message: Json, destination: Destination, legal_id: Callable[[str], s
         if not destination.replays_reasoning or destination.compat.reasoning_field == "none":
             found = []
             message.pop(DETAILS, None)
-        came_in, text = found[0] if found else ("", "")
-        put_reasoning(message, text, came_in, destination)
+        source_field, text = found[0] if found else ("", "")
+        put_reasoning(message, text, source_field, destination)
     return message

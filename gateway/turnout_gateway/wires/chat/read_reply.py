@@ -1,4 +1,4 @@
-"""A Chat Completions reply, streamed or whole, with the slips of open-source servers mended."""
+"""Reads a Chat Completions reply, streamed or whole, and mends the mistakes of open-source servers."""
 
 import re
 from collections.abc import Iterable
@@ -15,9 +15,9 @@ from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat import FORMAT, REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, signed_details
 from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of
-from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, attempt, encode, from_upstream
+from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_decode
 from turnout_gateway.wires.failures import upstream_error
-from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short
+from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short_error
 
 _STOPS: dict[str, Stop] = {
     "length": "length",
@@ -40,6 +40,8 @@ class _Function(Struct, gc=False):
 
 
 class _Fragment(Struct, gc=False):
+    """One entry of `tool_calls`: a whole call or, in a stream, some of one."""
+
     index: int | None = None
     id: str | None = None
     function: _Function | None = None
@@ -88,12 +90,14 @@ class _Chunk(Struct, gc=False):
 
 @dataclass(slots=True)
 class _OpenCall:
+    """A call that is being put together from fragments. `index` and `id` are those that the client sees."""
+
     index: int
-    their_id: str | None
+    server_id: str | None
     id: str
     started: bool = False
-    argued: bool = False
-    early: list[str] = field(default_factory=list)
+    has_arguments: bool = False
+    early_arguments: list[str] = field(default_factory=list)
     """Arguments that came before the name."""
 
 
@@ -122,7 +126,7 @@ class ChatReader(ReplyReader):
     def _read_event(self, data: bytes, frame: bytes) -> bytes:
         if data == b"[DONE]":
             if self._opened is None:
-                raise cut_short()
+                raise cut_short_error()
             return self._end()
         chunk = self._read_chunk(data)
         if not chunk.choices:
@@ -146,10 +150,10 @@ class ChatReader(ReplyReader):
         for index, fragment in enumerate(message.tool_calls or ()):
             fragment.index = index
         fixes = self._read_delta(message)
-        self._sign_details()
+        self._emit_details()
         self._close(self._stop(choice.finish_reason))
         reason = self._mended_reason(choice.finish_reason)
-        if not fixes and reason == choice.finish_reason and all(call.argued for call in self._calls):
+        if not fixes and reason == choice.finish_reason and all(call.has_arguments for call in self._calls):
             return body
         document = _mended(body, "message", fixes)
         first = document["choices"][0]
@@ -177,7 +181,7 @@ class ChatReader(ReplyReader):
         self._count(**openai.split_usage(prompt, output, details, usage.completion_tokens_details))
 
     def _read_delta(self, delta: _Delta) -> list[Json] | None:
-        """Returns what to change in each call fragment, if anything."""
+        """Read a delta or a whole message. Return the fields to change in each call fragment, or None."""
         if thought := delta.reasoning_content or delta.reasoning:
             self._read_prose("reasoning_content" if delta.reasoning_content else "reasoning", thought)
         if content := delta.content or delta.refusal:
@@ -189,30 +193,36 @@ class ChatReader(ReplyReader):
             return None
         if self.phase is not Phase.CALLS:
             self._reach(Phase.CALLS)
-            self._sign_details()
+            self._emit_details()
         fixes = list(map(self._read_fragment, delta.tool_calls))
         return fixes if any(fixes) else None
 
     def _read_prose(self, key: str, text: str) -> None:
+        """Add text or reasoning to the open part, or start a new part if the kind has changed."""
         if key != self._prose:
             self._finish(self._prose)
             self._prose = key
             self._start(key, Text("") if key == "content" else self._reasoning(style=key))
         self._append(key, text)
 
-    def _sign_details(self) -> None:
-        """Only a tool turn needs them back, and clients take the last part of any other for the answer."""
+    def _emit_details(self) -> None:
+        """Emit the collected `reasoning_details` as a signed part, but only on a tool turn.
+
+        No other turn needs them back, and there clients would take that last part for the answer.
+        """
         if self._details and self.phase is Phase.CALLS and (details := signed_details(self._details)):
             self._details = []
-            self._sign(DETAILS, details)
+            self._emit_signed(DETAILS, details)
 
-    def _sign(self, style: str, value: object) -> None:
+    def _emit_signed(self, style: str, value: object) -> None:
+        """Emit a reasoning part that has no text, and carries `value` as its signature."""
         self._start(style, self._reasoning("", encode(value).decode(), style))
         self._finish(style)
 
     def _read_fragment(self, fragment: _Fragment) -> Json:
+        """Add a fragment to its call, and return the fields to change in it for a Chat client."""
         if fragment.extra_content:
-            self._sign(EXTRA, fragment.extra_content)
+            self._emit_signed(EXTRA, fragment.extra_content)
         function = fragment.function or fragment.custom or _Function()
         call = self._by_index.get(fragment.index)
         fixes: Json = {}
@@ -232,25 +242,31 @@ class ChatReader(ReplyReader):
             fixes["function"] = {"name": function.name, "arguments": arguments}
         if call.started and function.name and fragment.function:  # SDKs would append this too.
             fixes["function"] = {"arguments": arguments}
-        call.argued = call.argued or bool(arguments.strip()) or fragment.custom is not None
+        call.has_arguments = call.has_arguments or bool(arguments.strip()) or fragment.custom is not None
         if call.started:
             self._append(call.index, arguments)
         elif function.name:
-            self._start_call(call, function.name, "".join([*call.early, arguments]), bool(fragment.custom))
+            self._start_call(
+                call, function.name, "".join([*call.early_arguments, arguments]), bool(fragment.custom)
+            )
         else:
-            call.early.append(arguments)
+            call.early_arguments.append(arguments)
         return fixes
 
-    def _begins_another(self, call: _OpenCall, their_id: str | None, function: _Function) -> bool:
-        """Some servers number every call 0, or not at all."""
+    def _begins_another(self, call: _OpenCall, server_id: str | None, function: _Function) -> bool:
+        """Whether a fragment starts a new call, though it has the index of `call`.
+
+        Some servers number every call 0, or not at all.
+        """
         if not (function.name and call.started):
             return False
-        if their_id and call.their_id and their_id != call.their_id:
+        if server_id and call.server_id and server_id != call.server_id:
             return True
-        return self._is_whole(call) and (bool(function.arguments) or not their_id)
+        return self._is_whole(call) and (bool(function.arguments) or not server_id)
 
     def _is_whole(self, call: _OpenCall) -> bool:
-        return attempt(FIELDS, self._body(call.index).encode()) is not None
+        """Whether the call's arguments so far are a complete JSON object."""
+        return try_decode(FIELDS, self._body(call.index).encode()) is not None
 
     def _start_call(self, call: _OpenCall, name: str, arguments: str, custom: bool) -> None:
         self._finish(self._prose)
@@ -262,6 +278,7 @@ class ChatReader(ReplyReader):
         self._start(call.index, ToolCall(call.id, name, arguments, custom=custom))
 
     def _read_finish(self, reason: str, data: bytes, frame: bytes, fixes: list[Json] | None) -> bytes:
+        """Read the chunk with the finish reason, and return it with the reason and any calls mended."""
         self._stop(reason)
         self._reach(Phase.ENDING)
         self._finish_reason = reason
@@ -277,23 +294,29 @@ class ChatReader(ReplyReader):
 
     def _end(self) -> bytes:
         last = b""
-        if self._finish_reason is None:  # OpenCode would ask again for ever.
+        if self._finish_reason is None:  # Without a finish reason, OpenCode would ask again for ever.
             last = self._missing_arguments() + self._chunk({}, self._mended_reason(None))
-        self._sign_details()
+        self._emit_details()
         self._close(self._stop(self._finish_reason))
         return last + DONE
 
     def _stop(self, reason: str | None) -> Stop:
+        """Translate a finish reason. Raises `UpstreamError` for one that means the generation failed."""
         kind = (reason or "").partition(":")[0]  # Gemini adds a cause.
         if kind in _FAILED:
             raise UpstreamError("upstream_5xx", f"The model server gave up on the reply ({reason}).")
         return _STOPS.get(kind, "end")
 
     def _mended_reason(self, reason: str | None) -> str:
-        return reason if reason == "function_call" else FINISH_REASONS[self._settled(self._stop(reason))]
+        return (
+            reason if reason == "function_call" else FINISH_REASONS[self._corrected_stop(self._stop(reason))]
+        )
 
     def _missing_arguments(self) -> bytes:
-        empty = [{"index": c.index, "function": {"arguments": "{}"}} for c in self._calls if not c.argued]
+        """Write a chunk that gives `{}` to each call that got no arguments, if there is any."""
+        empty = [
+            {"index": c.index, "function": {"arguments": "{}"}} for c in self._calls if not c.has_arguments
+        ]
         return self._chunk({"tool_calls": empty}) if empty else b""
 
     def _chunk(self, delta: Json, reason: str | None = None) -> bytes:
@@ -302,10 +325,16 @@ class ChatReader(ReplyReader):
 
 
 def _prose_then_calls(frame: bytes) -> list[bytes]:
-    chunk = (_HAS_CALLS.search(frame) and attempt(OBJECT, sse.data_of(frame))) or {}
+    """Split a frame that has both text and calls into one frame for each."""
+    chunk = (_HAS_CALLS.search(frame) and try_decode(OBJECT, sse.data_of(frame))) or {}
     match chunk.get("choices"):
-        case [{"delta": {"tool_calls": calls, **said}} as choice] if any(map(said.get, _PROSE)):
-            prose = chunk | {"choices": [{**choice, "delta": said, "finish_reason": None}], "usage": None}
+        case [{"delta": {"tool_calls": calls, **other_fields}} as choice] if any(
+            map(other_fields.get, _PROSE)
+        ):
+            prose = chunk | {
+                "choices": [{**choice, "delta": other_fields, "finish_reason": None}],
+                "usage": None,
+            }
             rest = chunk | {"choices": [{**choice, "delta": {"tool_calls": calls}}]}
             return [sse.unnamed(half).removesuffix(sse.END) for half in (prose, rest)]
         case _:
@@ -313,6 +342,7 @@ def _prose_then_calls(frame: bytes) -> list[bytes]:
 
 
 def _mended(data: bytes, holder: str, fixes: list[Json] | None) -> Json:
+    """Decode a chunk or a reply, and apply `fixes` to the calls in its `holder`: `delta` or `message`."""
     document = from_upstream(OBJECT, data)
     if fixes:
         for fragment, fix in zip(document["choices"][0][holder]["tool_calls"], fixes, strict=True):

@@ -1,4 +1,4 @@
-"""A Chat Completions request, as neutral items and options."""
+"""Reads a Chat Completions request into neutral items and options."""
 
 from typing import Literal
 
@@ -46,6 +46,8 @@ class _CallHead(Struct, gc=False):
 
 
 class _Head(Struct, gc=False):
+    """The few fields of a message that are read up front. The rest is decoded on demand."""
+
     role: _ChatRole
     tool_call_id: str | None = None
     tool_calls: list[_CallHead] | None = None
@@ -152,6 +154,7 @@ def _item(raw: Raw, head: _Head) -> Item:
 
 
 def _result(raw: Raw) -> list[Part]:
+    """Decode a tool message. A long text stays as its JSON string, which translation only copies."""
     result = from_client(_RESULT, raw, "message")
     if is_long_text(result.content):
         return [ToolResult(result.tool_call_id or "", (), False, result.content)]

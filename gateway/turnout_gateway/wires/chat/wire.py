@@ -1,3 +1,5 @@
+"""The Chat Completions wire, put together from this folder's functions."""
+
 from turnout_gateway.wires import openai
 from turnout_gateway.wires.chat import FORMAT
 from turnout_gateway.wires.chat.build_request import build_request

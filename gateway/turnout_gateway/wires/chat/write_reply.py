@@ -1,4 +1,4 @@
-"""A reply or an error for a Chat Completions client."""
+"""Writes a reply or an error for a Chat Completions client."""
 
 import time
 
@@ -7,7 +7,7 @@ from turnout_gateway.conversation.parts import Reasoning, Text, ToolCall, calls_
 from turnout_gateway.conversation.reply import Closed, Reply, ReplyPart, Started, Usage
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat.messages import write_call
-from turnout_gateway.wires.codec import Json, encode, given
+from turnout_gateway.wires.codec import Json, encode, without_none
 from turnout_gateway.wires.writing import StreamWriter, new_id
 
 DONE = b"data: [DONE]\n\n"
@@ -18,7 +18,8 @@ FINISH_REASONS = {
     "length": "length",
     "refusal": "content_filter",
 }
-_HOLE = "\0"
+_PLACEHOLDER = "\0"
+"""Marks where a delta's text goes, so that the rest of the chunk is encoded only once for each part."""
 
 
 def chunk_of(reply_id: str, model: str, delta: Json, reason: str | None = None) -> Json:
@@ -33,7 +34,7 @@ def write_reply(reply: Reply) -> Json:
         new_id("chatcmpl-"),
         reply.model,
         "chat.completion",
-        message=message | given(reasoning_content=thoughts or None, tool_calls=calls or None),
+        message=message | without_none(reasoning_content=thoughts or None, tool_calls=calls or None),
         finish_reason=FINISH_REASONS[reply.stop],
     )
     return body | {"usage": _usage(reply.usage)}
@@ -42,8 +43,8 @@ def write_reply(reply: Reply) -> Json:
 class ChatWriter(StreamWriter):
     id_prefix = "chatcmpl-"
     _calls = 0
-    _spoke_in_pass = 0
-    _around = (b"", b"")
+    _last_pass_with_text = 0
+    _around_delta = (b"", b"")
     """The bytes before and after the text of the open part's deltas."""
 
     def _open(self, usage: Usage) -> bytes:
@@ -51,23 +52,27 @@ class ChatWriter(StreamWriter):
 
     def _start(self, event: Started) -> bytes:
         part, out = event.part, b""
-        delta: Json = {"content" if isinstance(part, Text) else "reasoning_content": _HOLE}
+        delta: Json = {"content" if isinstance(part, Text) else "reasoning_content": _PLACEHOLDER}
         if isinstance(part, ToolCall):
             out = self._chunk({"tool_calls": [{"index": self._calls} | write_call(part, part.id)]})
-            more = {"custom": {"input": _HOLE}} if part.custom else {"function": {"arguments": _HOLE}}
+            more = (
+                {"custom": {"input": _PLACEHOLDER}}
+                if part.custom
+                else {"function": {"arguments": _PLACEHOLDER}}
+            )
             delta = {"tool_calls": [{"index": self._calls} | more]}
             self._calls += 1
         elif isinstance(part, Text):
             # All passes share one string here, and their sentences must not run together.
-            if 0 < self._spoke_in_pass < self._passes:
+            if 0 < self._last_pass_with_text < self._passes:
                 out = self._chunk({"content": "\n\n"})
-            self._spoke_in_pass = self._passes
-        before, _, after = self._chunk(delta).rpartition(encode(_HOLE))
-        self._around = before, after
+            self._last_pass_with_text = self._passes
+        before, _, after = self._chunk(delta).rpartition(encode(_PLACEHOLDER))
+        self._around_delta = before, after
         return out
 
     def _delta(self, text: str) -> bytes:
-        return encode(text).join(self._around)
+        return encode(text).join(self._around_delta)
 
     def _finish(self, part: ReplyPart) -> bytes:
         return b""
@@ -80,7 +85,7 @@ class ChatWriter(StreamWriter):
             )
         return out + DONE
 
-    def _beat(self) -> bytes:
+    def _keep_alive_event(self) -> bytes:
         return self._chunk({})
 
     def _error(self, error: TurnoutError) -> bytes:

@@ -1,4 +1,4 @@
-"""Neutral parts, spelled as Messages content blocks for a backend."""
+"""Writes neutral parts as Messages content blocks for a backend."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,21 +15,21 @@ from turnout_gateway.conversation.parts import (
     ToolCall,
     ToolResult,
 )
-from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, given, split_data_url
+from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, split_data_url, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.messages import FORMAT
-from turnout_gateway.wires.names import plain
+from turnout_gateway.wires.names import legalised
 from turnout_gateway.wires.translate import FAILED
 
 _MAX_ID = 512
 
 
 def id_rule(destination: Destination) -> Callable[[str], str]:
-    return partial(plain, destination.compat.max_tool_id_length or _MAX_ID)
+    return partial(legalised, destination.compat.max_tool_id_length or _MAX_ID)
 
 
 def write_tool(tool: Tool) -> Json:
-    return given(name=tool.name, description=tool.description or None, input_schema=tool.parameters)
+    return without_none(name=tool.name, description=tool.description or None, input_schema=tool.parameters)
 
 
 def write_thinking(reasoning: Reasoning, signature: str) -> Json:
@@ -45,6 +45,7 @@ def write_call(call: ToolCall, call_id: str) -> Json:
 def write_blocks(
     parts: Iterable[Part], destination: Destination, legal_id: Callable[[str], str] = str
 ) -> list[Json]:
+    """Write parts as blocks, leaving out blank text and anything else that the destination would refuse."""
     blocks = []
     for part in parts:
         match part:
@@ -57,10 +58,12 @@ def write_blocks(
             case Reasoning() if destination.accepts(part):
                 blocks.append(write_thinking(part, part.signature))
             case Image():
-                blocks.append(given(type="image", source=_source(part.url)))
+                blocks.append(without_none(type="image", source=_source(part.url)))
             case Document():
                 blocks.append(
-                    given(type="document", source=_document(part, destination), title=part.name or None)
+                    without_none(
+                        type="document", source=_document(part, destination), title=part.name or None
+                    )
                 )
             case Opaque() if part.json and part.format == FORMAT:
                 blocks.append(OBJECT.decode(part.json))

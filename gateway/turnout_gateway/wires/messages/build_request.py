@@ -1,6 +1,6 @@
-"""A Messages request made from another wire's."""
+"""Builds a Messages request from a translated one."""
 
-from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.codec import Json, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.messages.blocks import write_blocks, write_tool
 from turnout_gateway.wires.patching import mark_last
@@ -23,13 +23,13 @@ def build_request(translation: Translation, destination: Destination, stream: bo
     forced = bool(translation.tools) and translation.choice.mode in ("required", "named")
     wanted = options.effort not in (None, "none")
     thinking = thinking_for(destination, options.effort, limit) if wanted and not forced else None
-    config = given(
+    config = without_none(
         effort=destination.effort(options.effort)
         if wanted and destination.compat.thinking != "budget"
         else None,
         format=_format(translation, destination),
     )
-    body = given(
+    body = without_none(
         max_tokens=limit,
         system=[{"type": "text", "text": text} for text in translation.instructions] or None,
         messages=[
@@ -54,15 +54,18 @@ def build_request(translation: Translation, destination: Destination, stream: bo
 
 
 def thinking_for(destination: Destination, effort: str | None, max_tokens: int) -> Json | None:
+    """Make the `thinking` setting for an effort, in the backend's style. None means no thinking."""
     if destination.compat.thinking == "none":
         return None
     if destination.compat.thinking != "budget":
         return {"type": "adaptive", "display": "summarized"}
-    return within({"type": "enabled", "budget_tokens": _BUDGETS.get(effort or "", _HIGH_BUDGET)}, max_tokens)
+    return fit_thinking(
+        {"type": "enabled", "budget_tokens": _BUDGETS.get(effort or "", _HIGH_BUDGET)}, max_tokens
+    )
 
 
-def within(thinking: Json, max_tokens: int) -> Json | None:
-    """A thinking budget must leave room for the answer."""
+def fit_thinking(thinking: Json, max_tokens: int) -> Json | None:
+    """Lower a thinking budget that leaves no room for the answer. Return None if no budget would fit."""
     budget = thinking.get("budget_tokens")
     if not isinstance(budget, int) or budget < max_tokens:
         return thinking
@@ -80,7 +83,7 @@ def _choice(translation: Translation) -> Json | None:
     choice, serial = translation.choice, not translation.options.parallel_calls
     if not translation.tools or (choice.mode == "auto" and not serial):
         return None
-    return given(
+    return without_none(
         type=_MODES[choice.mode],
         name=choice.name or None,
         disable_parallel_tool_use=True if serial and choice.mode != "none" else None,
@@ -88,10 +91,10 @@ def _choice(translation: Translation) -> Json | None:
 
 
 def _mark_for_caching(body: Json, translation: Translation) -> None:
-    """Three breakpoints, which leaves one for a top-level marker in `extraBody`.
+    """Set three cache breakpoints, which leaves the fourth for a top-level marker in `extraBody`.
 
-    They end the instructions, this request, and the request before, which a turn with many
-    calls can push beyond the 20 blocks that a breakpoint looks back over.
+    They end the instructions, this request and the request before. The last is needed because a turn with
+    many calls can push that request's end beyond the 20 blocks that a breakpoint looks back over.
     """
     if not translation.cached:
         return

@@ -14,18 +14,18 @@ from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import MAPPING, RAWS, TEXT, field
 from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.messages.blocks import id_rule, write_blocks, write_tool
-from turnout_gateway.wires.messages.build_request import thinking_for, within
+from turnout_gateway.wires.messages.build_request import fit_thinking, thinking_for
 from turnout_gateway.wires.messages.read_request import BLANK
-from turnout_gateway.wires.patching import blocks_of, opened
+from turnout_gateway.wires.patching import blocks_of, editable
 from turnout_gateway.wires.signatures import untagged
 from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
-_SIGNED_IN = {"thinking": "signature", "redacted_thinking": "data"}
-_IDS = {"tool_use": "id", "tool_result": "tool_use_id"}
+_SIGNATURE_FIELDS = {"thinking": "signature", "redacted_thinking": "data"}
+_ID_FIELDS = {"tool_use": "id", "tool_result": "tool_use_id"}
 
 
 class _Block(Struct, gc=False):
-    """What decides whether a block can go as it is."""
+    """The fields that decide whether a block can be sent as it is."""
 
     type: str
     text: Raw = Raw()
@@ -43,7 +43,7 @@ _MESSAGE = Decoder(_Message)
 
 
 def patch_request(request: Request, destination: Destination) -> Json:
-    request, _, weakened = patching.limit_format(request, destination)
+    request, _, format_changed = patching.limit_format(request, destination)
     body: Json = {**request.fields, "messages": _messages(request, destination)}
     if request.preamble or not destination.compat.attribution_block:
         _patch_system(body, request, destination)
@@ -55,7 +55,7 @@ def patch_request(request: Request, destination: Destination) -> Json:
     patching.limit_output(body, request, destination, "max_tokens")
     patching.limit_sampling(body, destination)
     patching.limit_effort(body, request, destination, "output_config")
-    if weakened:
+    if format_changed:
         patching.put_inside(body, "output_config", "format", None)
         body.pop("output_format", None)
     if destination.compat.thinking != "auto" or destination.backend.spec.max_output_tokens:
@@ -64,9 +64,10 @@ def patch_request(request: Request, destination: Destination) -> Json:
 
 
 def _messages(request: Request, destination: Destination) -> list[Any]:
+    """Write the history, decoding only the messages that have to change. Empty ones are left out."""
     legal_id = id_rule(destination)
-    to_mend = patching.to_mend(request, destination, legal_id)
-    demote = not destination.compat.later_system_messages
+    items_to_mend = patching.items_to_mend(request, destination, legal_id)
+    system_as_user = not destination.compat.later_system_messages
     messages: list[Any] = []
     for item in request.items:
         message: Any = item.raw
@@ -74,15 +75,15 @@ def _messages(request: Request, destination: Destination) -> list[Any]:
         if message is None:
             message = {"role": item.role, "content": write_blocks(item.parts, destination, legal_id)}
             patching.inherit_marker(item.replaces, message)
-        elif demote and item.role == "system":
-            blocks = objects_in(blocks_of(opened(message).get("content")))
+        elif system_as_user and item.role == "system":
+            blocks = objects_in(blocks_of(editable(message).get("content")))
             texts = [block for block in blocks if block.get("type") == "text"]
             message, joins = {"role": "user", "content": texts}, True
-        elif item in to_mend:
+        elif item in items_to_mend:
             message = _mended(message, destination, legal_id)
         if isinstance(message, dict) and not message["content"]:
             continue
-        if joins and messages and (last := opened(messages[-1]))["role"] == "user":
+        if joins and messages and (last := editable(messages[-1]))["role"] == "user":
             messages[-1] = {**last, "content": blocks_of(last.get("content")) + message["content"]}
         else:
             messages.append(message)
@@ -90,32 +91,35 @@ def _messages(request: Request, destination: Destination) -> list[Any]:
 
 
 def _mended(raw: Raw, destination: Destination, legal_id: Callable[[str], str]) -> Raw | Json:
-    """Only what changes is decoded: a call's `input` can hold numbers that Python would not give back."""
+    """Edit a message's call ids, reasoning and media into what the destination accepts.
+
+    Only blocks that change are decoded, since a call's `input` can hold numbers that Python would alter.
+    """
     heads = from_client(_MESSAGE, raw, "message").content
     if isinstance(heads, str):
         return raw
     changes = [_changes(head, destination, legal_id) for head in heads]
-    reads_all = destination.compat.images and destination.compat.documents
-    if reads_all and changes and changes.count({}) == len(changes):
+    reads_media = destination.compat.images and destination.compat.documents
+    if reads_media and changes and changes.count({}) == len(changes):
         return raw
     fields = FIELDS.decode(raw)
     kept: list[Any] = []
     for block, head, change in zip(RAW_LIST.decode(fields["content"]), heads, changes, strict=True):
         if change is None:
             continue
-        if reads_all or head.type == "tool_use":
+        if reads_media or head.type == "tool_use":
             kept.append(FIELDS.decode(block) | change if change else block)
         else:
-            kept.append(_readable(opened(block) | change, destination))
+            kept.append(_with_media_replaced(editable(block) | change, destination))
     return fields | {"content": kept}
 
 
 def _changes(block: _Block, destination: Destination, legal_id: Callable[[str], str]) -> Json | None:
-    """The block's fields that have to change, or None if it has to go."""
-    if name := _IDS.get(block.type):
+    """The block's fields that have to change, or None if the block must be left out."""
+    if name := _ID_FIELDS.get(block.type):
         call_id = getattr(block, name) or ""
         return {} if (legal := legal_id(call_id)) == call_id else {name: legal}
-    if name := _SIGNED_IN.get(block.type):
+    if name := _SIGNATURE_FIELDS.get(block.type):
         signature = from_client(TEXT, getattr(block, name), f"`{name}`") or ""
         reasoning = untagged("", signature, FORMAT)
         # On a route that tags, reasoning with neither tag nor signature came from another vendor.
@@ -125,9 +129,12 @@ def _changes(block: _Block, destination: Destination, legal_id: Callable[[str], 
     return None if block.type == "text" and BLANK.fullmatch(block.text) else {}
 
 
-def _readable(block: Json, destination: Destination) -> Json:
+def _with_media_replaced(block: Json, destination: Destination) -> Json:
+    """Put a placeholder in place of each image or document that the backend cannot read."""
     if block.get("type") == "tool_result" and isinstance(block.get("content"), list):
-        return block | {"content": [_readable(inner, destination) for inner in objects_in(block["content"])]}
+        return block | {
+            "content": [_with_media_replaced(inner, destination) for inner in objects_in(block["content"])]
+        }
     if block.get("type") == "image" and not destination.compat.images:
         text = NO_IMAGE
     elif block.get("type") == "document" and not destination.compat.documents:
@@ -138,7 +145,10 @@ def _readable(block: Json, destination: Destination) -> Json:
 
 
 def _patch_system(body: Json, request: Request, destination: Destination) -> None:
-    """Anthropic drops the whole attribution block unless it is first and stands alone."""
+    """Put the preamble ahead of the client's instructions, but after its attribution block if that is kept.
+
+    Anthropic drops the whole attribution block unless it is first and stands alone.
+    """
     blocks = objects_in(blocks_of(field(request.fields, "system", ANY)))
     own = list(dropwhile(lambda block: str(block.get("text")).startswith(ATTRIBUTION), blocks))
     attribution = blocks[: len(blocks) - len(own)] if destination.compat.attribution_block else []
@@ -146,20 +156,21 @@ def _patch_system(body: Json, request: Request, destination: Destination) -> Non
 
 
 def _patch_thinking(body: Json, request: Request, destination: Destination) -> None:
+    """Fit the client's `thinking` to the backend's style and output limit, or remove it."""
     thinking = field(request.fields, "thinking", MAPPING)
     limit = destination.output_limit(request.options.max_tokens)
     if thinking is None or limit is None or thinking.get("type") not in ("adaptive", "enabled"):
         return
     if destination.compat.thinking in ("auto", "adaptive" if thinking["type"] == "adaptive" else "budget"):
         clamped = limit != request.options.max_tokens
-        thinking = within(thinking, limit) if clamped else thinking
+        thinking = fit_thinking(thinking, limit) if clamped else thinking
     else:
         thinking = thinking_for(destination, request.options.effort, limit)
     if thinking is not None:
         body["thinking"] = thinking
         return
     del body["thinking"]
-    # An edit that clears thinking is refused when there is none.
+    # Anthropic refuses a context edit that clears thinking when thinking is off.
     if management := field(request.fields, "context_management", MAPPING):
         edits = [e for e in objects_in(management.get("edits")) if "thinking" not in str(e.get("type"))]
         patching.put(body, "context_management", edits and {**management, "edits": edits})

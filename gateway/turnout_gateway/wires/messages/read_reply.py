@@ -1,4 +1,4 @@
-"""A Messages reply, streamed or whole."""
+"""Reads a Messages reply, streamed or whole."""
 
 from typing import Any
 
@@ -94,7 +94,7 @@ class MessagesReader(ReplyReader):
         event = from_upstream(_EVENT, data)
         kind, delta = event.type, event.delta
         if kind == "content_block_delta" and delta is not None:
-            if delta.text and event.index not in self._blocks:  # Its start was left out.
+            if delta.text and event.index not in self._blocks:  # The server never started this block.
                 self._start_block(event.index, _EMPTY_TEXT, whole=False)
             if delta.signature is None:
                 self._append(event.index, delta.text or delta.partial_json or delta.thinking)
@@ -109,7 +109,7 @@ class MessagesReader(ReplyReader):
         elif kind == "message_start" and isinstance(event.message, _Message):
             self._read_usage(event.message.usage)
             self._open(event.message.id, event.message.model)
-            if event.message.usage is None:  # The SDK's stream helper adds to it.
+            if event.message.usage is None:  # The SDK's stream helper needs a usage to add to.
                 mended = from_upstream(OBJECT, data)
                 mended["message"]["usage"] = _NO_USAGE
                 return sse.named(mended)
@@ -143,7 +143,7 @@ class MessagesReader(ReplyReader):
         return encode(from_upstream(FIELDS, body) | changes)
 
     def _start_block(self, index: int, raw: Raw, whole: bool) -> Json | None:
-        """Returns the block if it had to change."""
+        """Start a part for a block. Return the block if it had to change, or else None."""
         block = from_upstream(_BLOCK, raw)
         changes: Json = {}
         part: ReplyPart
@@ -169,7 +169,10 @@ class MessagesReader(ReplyReader):
         return from_upstream(OBJECT, raw) | changes if changes else None
 
     def _stop_block(self, index: int) -> bytes:
-        """Returns the tagged signature, which goes as one event just before the block's end."""
+        """Finish a block.
+
+        Return the event with its tagged signature, if any, to send before the block's end.
+        """
         part, extra = self._blocks.pop(index, None), b""
         if isinstance(part, Reasoning) and not part.style:
             part = self._reasoning(signature=self._signatures.pop(index, part.signature))
@@ -183,6 +186,7 @@ class MessagesReader(ReplyReader):
         return extra
 
     def _read_stop(self, event: _Event, delta: _Delta, data: bytes) -> bytes | None:
+        """Read a `message_delta`. Return a mended event if its stop reason was wrong or its usage missing."""
         self._reach(Phase.ENDING)
         self._read_usage(event.usage)
         self._stop = delta.stop_reason or self._stop

@@ -1,4 +1,4 @@
-"""A Messages request, as neutral items and options."""
+"""Reads a Messages request into neutral items and options."""
 
 import re
 from typing import Literal
@@ -28,6 +28,7 @@ from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.signatures import untagged
 
 BLANK = re.compile(rb'(?:"(?: |\\[nrt])*+"|null)?')
+"""Matches the raw JSON of a text that is missing, null or only white space."""
 _UNTRANSLATABLE = ("mcp_servers", "container", "safeguards", "compaction", "inference_geo")
 _BUDGET_EFFORTS = ((4096, "low"), (16384, "medium"))
 
@@ -40,9 +41,11 @@ class _BlockHead(Struct, gc=False):
 
 
 class _Head(Struct, gc=False):
+    """The few fields of a message that are read up front. The rest is decoded on demand."""
+
     role: Role
     content: list[_BlockHead] | str = ""
-    """A system message may hold settings alone."""
+    """Optional, since a system message may hold settings alone."""
 
 
 class _Heads(Struct, gc=False):
@@ -76,6 +79,8 @@ class _Block(Struct, gc=False):
 
 
 class _OuterBlock(_Block, gc=False):
+    """A block directly in a message. Its `content` stays undecoded, as a tool result can be long."""
+
     content: Raw = NULL  # type: ignore[assignment]
 
 
@@ -128,7 +133,7 @@ _STOPS: Decoder[list[str] | None] = Decoder(list[str] | None)
 def read_request(body: bytes) -> Request:
     body, fields, raws = envelope.split(body, "messages")
     if is_set(fields, "thread"):
-        raise envelope.stored("`thread`")
+        raise envelope.needs_storage_error("`thread`")
     envelope.require(raws, "messages")
     items = list(map(_item, raws, from_client(_HEADS, body, "`messages`").messages))
     return envelope.request_of(FORMAT, fields, items, body, lambda: _options(fields))
@@ -248,6 +253,7 @@ def _choice(choice: _Choice) -> ToolChoice:
 
 
 def _effort(thinking: _Thinking | None) -> str | None:
+    """The effort that a thinking budget amounts to."""
     if thinking is None or not (budget := thinking.budget_tokens):
         return None
     return next((effort for limit, effort in _BUDGET_EFFORTS if budget <= limit), "high")

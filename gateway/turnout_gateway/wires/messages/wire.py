@@ -1,3 +1,5 @@
+"""The Messages wire, put together from this folder's functions."""
+
 from turnout_api.config import Backend
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.messages import FORMAT
@@ -16,7 +18,11 @@ from turnout_gateway.wires.wire import Wire
 
 
 def _uses_cache(request: Request, backend: Backend) -> bool:
-    """Quotes inside text are escaped, and clients put a marker near the end."""
+    """Whether the request or the backend's `extraBody` has a cache marker.
+
+    Searching the bytes is safe, because quotes inside text are escaped. It starts from the end, where clients
+    put a marker.
+    """
     return request.body.rfind(b'"cache_control"') >= 0 or "cache_control" in backend.spec.extra_body
 
 

@@ -1,4 +1,4 @@
-"""A reply or an error for a Messages client."""
+"""Writes a reply or an error for a Messages client."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ class MessagesWriter(StreamWriter):
     id_prefix = "msg_"
     _index = -1
     _template = b""
-    """For the open block's deltas. Empty while no block is open."""
+    """The frame for the open block's deltas, with a gap for the text. Empty while no block is open."""
 
     def catch_up(self, events: Sequence[Event]) -> None:
         super().catch_up(events)
@@ -102,7 +102,7 @@ class MessagesWriter(StreamWriter):
         last = sse.named({"type": "message_delta", "delta": delta, "usage": _usage(event.usage)})
         return last + sse.named({"type": "message_stop"})
 
-    def _beat(self) -> bytes:
+    def _keep_alive_event(self) -> bytes:
         return sse.named({"type": "ping"})
 
     def _error(self, error: TurnoutError) -> bytes:

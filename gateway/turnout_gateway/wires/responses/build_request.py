@@ -1,8 +1,8 @@
-"""A Responses request made from another wire's."""
+"""Builds a Responses request from a translated one."""
 
 from turnout_gateway.conversation.errors import Untranslatable
 from turnout_gateway.conversation.options import OutputFormat, ToolChoice
-from turnout_gateway.wires.codec import Json, given
+from turnout_gateway.wires.codec import Json, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.responses.items import add_turn, write_tool
 from turnout_gateway.wires.translate import Translation
@@ -20,21 +20,21 @@ def build_request(translation: Translation, destination: Destination, stream: bo
     items: list[Json] = []
     for turn in translation.messages:
         add_turn(items, turn.role, turn.parts, destination)
-    body = given(
+    body = without_none(
         instructions="\n\n".join(translation.instructions) or None,
         input=items,
         max_output_tokens=limit and max(limit, _MIN_OUTPUT),
         temperature=options.temperature if compat.sampling else None,
         top_p=options.top_p if compat.sampling else None,
         reasoning={"effort": effort, "summary": "auto"} if effort else None,
-        text=given(format=write_format(translation.output)) or None,
+        text=without_none(format=write_format(translation.output)) or None,
         include=[ENCRYPTED_REASONING] if compat.efforts is None or compat.efforts else None,
         store=False,
         stream=stream or None,
     )
     ask_for_json(body, translation.output)
     if translation.tools:
-        body |= given(
+        body |= without_none(
             tools=list(map(write_tool, translation.tools)),
             tool_choice=_choice(translation.choice),
             parallel_tool_calls=None if options.parallel_calls else False,
@@ -57,6 +57,9 @@ def write_format(output: OutputFormat | None) -> Json | None:
 
 
 def ask_for_json(body: Json, output: OutputFormat | None) -> None:
-    """JSON mode is refused unless the word is in `input`: `instructions` do not count."""
+    """In JSON mode, open `input` with a message that asks for JSON.
+
+    OpenAI refuses that mode unless the word is in `input`, and `instructions` do not count.
+    """
     if output is not None and output.schema is None:
         body["input"].insert(0, {"type": "message", "role": "user", "content": "Reply in JSON."})

@@ -1,4 +1,4 @@
-"""Neutral parts, spelled as Responses input items for a backend."""
+"""Writes neutral parts as Responses input items for a backend."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from turnout_gateway.conversation.parts import (
     ToolResult,
     text_of,
 )
-from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, given
+from turnout_gateway.wires.codec import OBJECT, Json, arguments_object, without_none
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.names import shortened
 from turnout_gateway.wires.responses import FORMAT
@@ -32,7 +32,7 @@ def id_rule(destination: Destination) -> Callable[[str], str]:
 
 def write_tool(tool: Tool) -> Json:
     # Unlike Chat, this API takes a schema as strict unless told otherwise.
-    return given(
+    return without_none(
         type="function",
         name=tool.name,
         description=tool.description or None,
@@ -59,8 +59,11 @@ def add_turn(
     destination: Destination,
     legal_id: Callable[[str], str] = str,
 ) -> None:
-    """Items go without ids, which OpenAI would look up in a store that is turned off."""
-    said: list[Json] = []
+    """Append one turn to `items`.
+
+    Items go without ids, which OpenAI would look up in a store that is turned off.
+    """
+    user_content: list[Json] = []
     for part in parts:
         match part:
             case ToolCall():
@@ -68,7 +71,9 @@ def add_turn(
             case ToolResult():
                 items.append(_result(part, legal_id(part.call_id)))
             case Text() if role == "assistant":
-                items.append(given(type="message", role=role, content=part.text, phase=part.phase or None))
+                items.append(
+                    without_none(type="message", role=role, content=part.text, phase=part.phase or None)
+                )
             case Reasoning():
                 if destination.accepts(part) and (part.signature or part.style == "content"):
                     items.append(_reasoning(part, len(items)))
@@ -76,13 +81,13 @@ def add_turn(
                 if part.json and part.format == FORMAT:
                     items.append(OBJECT.decode(part.json))
             case Text() | Image() | Document() if role != "assistant":
-                said.append(_content(part))
-    if said:
-        items.append({"type": "message", "role": "user", "content": said})
+                user_content.append(_content(part))
+    if user_content:
+        items.append({"type": "message", "role": "user", "content": user_content})
 
 
 def _reasoning(reasoning: Reasoning, place: int) -> Json:
-    item = given(type="reasoning", summary=[], encrypted_content=reasoning.signature or None)
+    item = without_none(type="reasoning", summary=[], encrypted_content=reasoning.signature or None)
     if not reasoning.signature:  # Open-source servers demand an id. OpenAI refuses any but its own.
         item["id"] = f"rs_{place}"
     if reasoning.style == "content":

@@ -10,7 +10,7 @@ from turnout_gateway.wires import patching
 from turnout_gateway.wires.codec import FIELDS, Json, from_client, objects_in
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.envelope import RAWS, TEXT, field, is_set
-from turnout_gateway.wires.patching import opened
+from turnout_gateway.wires.patching import editable
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.build_request import ask_for_json, write_format
 from turnout_gateway.wires.responses.items import add_turn, id_rule, write_tool
@@ -21,11 +21,11 @@ from turnout_gateway.wires.translate import NO_DOCUMENT, NO_IMAGE
 
 
 def patch_request(request: Request, destination: Destination) -> Json:
-    request, output, weakened = patching.limit_format(request, destination)
+    request, output, format_changed = patching.limit_format(request, destination)
     body: Json = {**request.fields, "store": False}
-    if weakened or len(request.items) > 1 or not has_bare_input(request.fields):
+    if format_changed or len(request.items) > 1 or not has_bare_input(request.fields):
         body["input"] = _input(request, destination)
-    if weakened:
+    if format_changed:
         patching.put_inside(body, "text", "format", write_format(output))
         ask_for_json(body, output)
     if request.preamble:
@@ -41,12 +41,13 @@ def patch_request(request: Request, destination: Destination) -> Json:
 
 
 def _input(request: Request, destination: Destination) -> list[Any]:
+    """Write the history, decoding only the items that have to change."""
     legal_id = id_rule(destination)
-    to_mend = patching.to_mend(request, destination, legal_id)
+    items_to_mend = patching.items_to_mend(request, destination, legal_id)
     entries: list[Any] = []
-    orphaned = False
+    reasoning_dropped = False
     for item in request.items:
-        orphaned = orphaned and item.role == "assistant"
+        reasoning_dropped = reasoning_dropped and item.role == "assistant"
         if item.raw is None:
             add_turn(entries, item.role, item.parts, destination, legal_id)
         elif (
@@ -55,19 +56,23 @@ def _input(request: Request, destination: Destination) -> list[Any]:
             and entries
             and not destination.compat.later_system_messages
         ):
-            entries.append(opened(item.raw) | {"role": "user"})
-        elif not orphaned and item not in to_mend:
+            entries.append(editable(item.raw) | {"role": "user"})
+        elif not reasoning_dropped and item not in items_to_mend:
             entries.append(item.raw)
-        elif entry := _mended(item.raw, destination, legal_id, orphaned):
+        elif entry := _mended(item.raw, destination, legal_id, reasoning_dropped):
             entries.append(entry)
         else:
-            orphaned = True
+            reasoning_dropped = True
     return entries
 
 
 def _mended(
-    raw: Raw, destination: Destination, legal_id: Callable[[str], str], orphaned: bool
+    raw: Raw, destination: Destination, legal_id: Callable[[str], str], reasoning_dropped: bool
 ) -> Raw | Json | None:
+    """Edit an item into what the destination accepts, or return None for reasoning that must be left out.
+
+    `reasoning_dropped` says that reasoning earlier in the same turn was left out.
+    """
     fields = from_client(FIELDS, raw, "input item")
     if field(fields, "type", TEXT) == "reasoning":
         reasoning = untagged("", field(fields, "encrypted_content", TEXT) or "", FORMAT)
@@ -78,8 +83,8 @@ def _mended(
             return raw
         patching.put(fields, "encrypted_content", reasoning.signature)
         return fields
-    entry = opened(raw)
-    if orphaned:  # OpenAI refuses an item that it knows by id without the reasoning that led to it.
+    entry = editable(raw)
+    if reasoning_dropped:  # OpenAI refuses a known item id without the reasoning that led to it.
         entry.pop("id", None)
     if entry.get("call_id"):
         entry["call_id"] = legal_id(entry["call_id"])

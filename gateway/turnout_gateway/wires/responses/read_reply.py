@@ -1,4 +1,4 @@
-"""A Responses reply, streamed or whole."""
+"""Reads a Responses reply, streamed or whole."""
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
@@ -71,9 +71,12 @@ class ResponsesReader(ReplyReader):
         self._places: dict[str | int | None, int] = {}
         """Each item's place in `_items`, by its id and by its index: some servers give only one."""
         self._changes: dict[int, Json] = {}
+        """The fields that were mended in each item, by its place, to be mended again in the final
+        response."""
         self._kinds: list[str] = []
         self._unannounced: int | None = None
-        """The place of text that came with no item before it. The next message to end is that text."""
+        """The place of text whose deltas came before any item was added for it. The next message item to end
+        is taken to be that text."""
 
     def _read_event(self, data: bytes, frame: bytes) -> bytes:
         if data == b"[DONE]":
@@ -130,13 +133,14 @@ class ResponsesReader(ReplyReader):
         return self._places.get(item_id if index is None else index)
 
     def _open_text(self) -> int:
-        """Where text goes that names no item."""
+        """Return the place for a text delta that names no known item: the open message, or a new one."""
         place = len(self._items) - 1
-        if place not in self._slots or self._kinds[place] != "message":
+        if place not in self._in_progress or self._kinds[place] != "message":
             place = self._unannounced = self._add("message", Text(""))
         return place
 
     def _add(self, kind: str, part: ReplyPart, native_id: str = "") -> int:
+        """Start a part for a new item, and return its place."""
         place = len(self._items)
         # Text that has been followed by another item is over, though llama.cpp says so only at the end.
         if self._items and isinstance(self._items[-1], Text) and self._body(place - 1):
@@ -147,7 +151,7 @@ class ResponsesReader(ReplyReader):
         return place
 
     def _read_item(self, index: int | None, raw: Raw, done: bool) -> tuple[int, Json]:
-        """Returns the item's place, and those of its fields that have to change."""
+        """Read an item that was added or is done. Return its place, and the fields that have to change."""
         entry = from_upstream(_ENTRY, raw)
         name = entry.id or entry.call_id
         place = self._place(index, name) if done else None
@@ -186,13 +190,16 @@ class ResponsesReader(ReplyReader):
         return Opaque(FORMAT, entry.type, encode(from_upstream(OBJECT, raw)), call_id=entry.call_id or "")
 
     def _read_rest(self, output: list[Raw]) -> None:
-        """Whatever the final list holds that no event has finished, if it lines up with those that came."""
+        """Read the items of the final `output` that no event has finished.
+
+        This is skipped if the list does not line up with the items that were streamed.
+        """
         seen = len(self._items)
-        if not self._slots and len(output) <= seen:
+        if not self._in_progress and len(output) <= seen:
             return
         if [from_upstream(_ENTRY, raw).type for raw in output[:seen]] == self._kinds:
             self._places, self._unannounced = {place: place for place in range(seen)}, None
-            for place in [*self._slots, *range(seen, len(output))]:
+            for place in [*self._in_progress, *range(seen, len(output))]:
                 assert isinstance(place, int)
                 self._read_item(place, output[place], done=True)
 
@@ -221,7 +228,10 @@ class ResponsesReader(ReplyReader):
         return bool(self._changes or no_total or self.context.preamble or self.context.advisor_tool)
 
     def _mend(self, response: Json) -> Json:
-        """A response repeats its items, and echoes the request with what the gateway added."""
+        """Repeat the items' changes in a response object, and give its usage a total.
+
+        Also remove the preamble and the advisor tool, since a response echoes its request.
+        """
         for place, item in enumerate(objects_in(response.get("output"))):
             item |= self._changes.get(place, {})
         if response.get("usage"):  # Codex refuses usage that has no total.

@@ -1,4 +1,4 @@
-"""A Responses request, as neutral items and options."""
+"""Reads a Responses request into neutral items and options."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.shapes import CALLS, Entry, read_call, read_contents, read_thought
 from turnout_gateway.wires.signatures import untagged
 
-_STORED = ("previous_response_id", "conversation", "background")
+_NEED_STORAGE = ("previous_response_id", "conversation", "background")
 _UNTRANSLATABLE = ("prompt", "top_logprobs")
 _ROLES: dict[str | None, Role] = {"system": "system", "developer": "system", "assistant": "assistant"}
 _BUILT_IN_CALLS = {
@@ -36,11 +36,13 @@ _BUILT_IN_CALLS = {
 }
 _SERVER_ITEMS = ("mcp_list_tools", "mcp_approval_request", "tool_search_output")
 _TOOL_LISTS = ("additional_tools", "tool_search_output")
-# What these leave behind is repeated in the assistant's text or in the list of tools.
-_BY_PRODUCTS = ("web_search_call", "tool_search_call", *_TOOL_LISTS)
+# A translation may leave these out, since the assistant's text or the list of tools repeats their content.
+_DROPPABLE_ITEMS = ("web_search_call", "tool_search_call", *_TOOL_LISTS)
 
 
 class _Head(Struct, gc=False):
+    """The few fields of an item that are read up front. The rest is decoded on demand."""
+
     type: str | None = None
     role: str | None = None
     call_id: str | None = None
@@ -95,9 +97,9 @@ _TEXT: Decoder[_TextOptions | None] = Decoder(_TextOptions | None)
 
 def read_request(body: bytes) -> Request:
     body, fields, raws = envelope.split(body, "input")
-    for name in _STORED:
+    for name in _NEED_STORAGE:
         if is_set(fields, name):
-            raise envelope.stored(f"`{name}`")
+            raise envelope.needs_storage_error(f"`{name}`")
     if has_bare_input(fields):
         raws = [Raw(encode({"role": "user", "content": fields["input"]}))]
         heads = [_Head(role="user")]
@@ -110,6 +112,7 @@ def read_request(body: bytes) -> Request:
 
 
 def has_bare_input(fields: Fields) -> bool:
+    """Whether `input` is a string, and not a list of items."""
     return memoryview(fields.get("input", NULL))[0] == ord('"')
 
 
@@ -118,7 +121,7 @@ def _item(raw: Raw, head: _Head) -> Item:
     if kind == "message":
         return Item(_ROLES.get(head.role, "user"), (), True, raw, _parts)
     if kind == "item_reference":
-        raise envelope.stored("An `item_reference`")
+        raise envelope.needs_storage_error("An `item_reference`")
     ids = (head.call_id,) if head.call_id else ()
     if kind.endswith("_call") or (kind in _SERVER_ITEMS and not ids):
         return Item("assistant", ids, False, raw, _parts)
@@ -130,6 +133,7 @@ def _item(raw: Raw, head: _Head) -> Item:
 
 
 def _result(raw: Raw) -> list[Part]:
+    """Decode a call's output. A long text stays as its JSON string, which translation only copies."""
     result = from_client(_RESULT, raw, "input item")
     if is_long_text(result.output):
         return [ToolResult(result.call_id or "", (), False, result.output)]
@@ -163,10 +167,13 @@ def _parts(raw: Raw) -> list[Part]:
         return [ToolCall(call_id, name, bytes(entry.action or entry.operation).decode())]
     if kind.removesuffix("_output") in _BUILT_IN_CALLS:
         return [_built_in_result(entry, call_id)]
-    return [Opaque(FORMAT, f"An input item of type '{kind}'", essential=kind not in _BY_PRODUCTS, kind=kind)]
+    return [
+        Opaque(FORMAT, f"An input item of type '{kind}'", essential=kind not in _DROPPABLE_ITEMS, kind=kind)
+    ]
 
 
 def _built_in_result(entry: Entry, call_id: str) -> ToolResult:
+    """Read the output of one of OpenAI's own shell and patch tools."""
     if not isinstance(entry.output, list):
         return ToolResult(call_id, tuple(read_contents(entry.output)), entry.status == "failed")
     texts = tuple(Text((run.stdout or "") + (run.stderr or "")) for run in entry.output)
@@ -176,6 +183,7 @@ def _built_in_result(entry: Entry, call_id: str) -> ToolResult:
 
 
 def _options(fields: Fields, tool_lists: list[Raw]) -> Options:
+    """Read the options. `tool_lists` are the input items that declare more tools."""
     declared = field(fields, "tools", _TOOLS) or []
     for raw in tool_lists:
         declared += from_client(_TOOL_LIST, raw, "input item").tools or ()
@@ -201,6 +209,7 @@ def _options(fields: Fields, tool_lists: list[Raw]) -> Options:
 
 
 def _tools(declared: list[_Tool], namespace: str = "") -> Iterator[Tool]:
+    """Yield the declared tools, with those inside namespaces flattened."""
     for tool in declared:
         name, description = tool.name or tool.type, tool.description or ""
         if tool.type == "namespace":

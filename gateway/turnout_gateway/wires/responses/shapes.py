@@ -9,7 +9,8 @@ from turnout_gateway.wires import openai
 from turnout_gateway.wires.responses import FORMAT
 
 CALLS = ("function_call", "custom_tool_call")
-# Codex calls a sub-agent's task encrypted whoever wrote it, but only OpenAI's models encrypt it.
+# How OpenAI's encrypted text starts. Codex sends every sub-agent's task as `encrypted_content`, but only
+# OpenAI's models really encrypt it.
 CIPHERTEXT = "gAAAA"
 
 
@@ -29,6 +30,8 @@ class ContentPart(Struct, gc=False):
 
 
 class Entry(Struct, gc=False):
+    """An item of any type, with the fields of them all."""
+
     type: str = "message"
     id: str | None = None
     role: str | None = None

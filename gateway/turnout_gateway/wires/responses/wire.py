@@ -1,3 +1,5 @@
+"""The Responses wire, put together from this folder's functions."""
+
 from turnout_gateway.wires import openai
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.build_request import build_request

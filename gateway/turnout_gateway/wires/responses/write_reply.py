@@ -1,4 +1,4 @@
-"""A reply or an error for a Responses client."""
+"""Writes a reply or an error for a Responses client."""
 
 import re
 import time
@@ -9,7 +9,7 @@ from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
 from turnout_gateway.conversation.reply import Closed, Event, Opened, Reply, ReplyPart, Started, Stop, Usage
 from turnout_gateway.wires import openai, sse
-from turnout_gateway.wires.codec import OBJECT, Json, encode, given
+from turnout_gateway.wires.codec import OBJECT, Json, encode, without_none
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.items import write_call
 from turnout_gateway.wires.signatures import tagged
@@ -30,28 +30,32 @@ class ResponsesWriter(StreamWriter):
     def __init__(self, model: str, wants_usage: bool) -> None:
         super().__init__(model, wants_usage)
         self._sequence = 0
-        self._interrupted = False
-        """A keep-alive took a number that the provider will use too."""
+        self._must_renumber = False
+        """Whether relayed frames need new sequence numbers, since a keep-alive took one that the provider
+        will use too."""
         self._output: list[Json] = []
         self._item_id = ""
         self._used_ids = {""}
-        """Some servers number their items afresh in each pass, and the SDK refuses an id twice."""
-        self._stem = ""
-        """What the open item's delta and done events are called."""
-        self._address: Json = {}
+        """The item ids sent so far. Some servers number their items afresh in each pass, and the SDK refuses
+        an id twice."""
+        self._event_prefix = ""
+        """How the names of the open item's delta and done events start."""
+        self._position: Json = {}
+        """The fields by which an event points at the open item."""
         self._template = b""
-        """For the open item's deltas. Empty if it has none."""
+        """The frame for the open item's deltas, with gaps for the number and the text. Empty if it has no
+        deltas."""
 
     def relay(self, frames: list[bytes]) -> bytes:
         frames = list(filter(None, frames))
-        if self._interrupted:
+        if self._must_renumber:
             numbered = enumerate(frames, self._sequence)
             frames = [_SEQUENCE.sub(b'"sequence_number":%d' % n, frame) for n, frame in numbered]
         self._sequence += len(frames)
         return b"".join(frames)
 
     def keep_alive(self) -> bytes:
-        self._interrupted = True
+        self._must_renumber = True
         return super().keep_alive()
 
     def adopt(self, opened: Opened) -> None:
@@ -64,7 +68,7 @@ class ResponsesWriter(StreamWriter):
         self._sequence = relayed
 
     def _open(self, usage: Usage) -> bytes:
-        return self._event("created", response=_response(self.id, self.model)) + self._beat()
+        return self._event("created", response=_response(self.id, self.model)) + self._keep_alive_event()
 
     def _start(self, event: Started) -> bytes:
         part = event.part
@@ -72,23 +76,25 @@ class ResponsesWriter(StreamWriter):
         self._used_ids.add(event.id)
         if (item := _item(part, self._item_id, done=False)) is None:
             return b""
-        self._address = {"item_id": self._item_id, "output_index": len(self._output)}
+        self._position = {"item_id": self._item_id, "output_index": len(self._output)}
         out = self._event("output_item.added", output_index=len(self._output), item=item)
         match part:
             case Text():
-                self._stem = "output_text"
-                self._address["content_index"] = 0
-                out += self._event("content_part.added", **self._address, part=_text(""))
-                self._address["logprobs"] = []
+                self._event_prefix = "output_text"
+                self._position["content_index"] = 0
+                out += self._event("content_part.added", **self._position, part=_text(""))
+                self._position["logprobs"] = []
             case Reasoning():
-                self._stem = "reasoning_summary_text"
-                self._address["summary_index"] = 0
-                out += self._event("reasoning_summary_part.added", **self._address, part=_summary(""))
+                self._event_prefix = "reasoning_summary_text"
+                self._position["summary_index"] = 0
+                out += self._event("reasoning_summary_part.added", **self._position, part=_summary(""))
             case ToolCall(search=False):
-                self._stem = "custom_tool_call_input" if part.custom else "function_call_arguments"
+                self._event_prefix = "custom_tool_call_input" if part.custom else "function_call_arguments"
             case _:
                 return out
-        head = sse.named({"type": f"response.{self._stem}.delta", **self._address}).removesuffix(b"}\n\n")
+        head = sse.named({"type": f"response.{self._event_prefix}.delta", **self._position}).removesuffix(
+            b"}\n\n"
+        )
         self._template = head.replace(b"%", b"%%") + b',"sequence_number":%d,"delta":%b}\n\n'
         return out
 
@@ -101,18 +107,18 @@ class ResponsesWriter(StreamWriter):
     def _finish(self, part: ReplyPart) -> bytes:
         if (item := _item(part, self._item_id, done=True)) is None:
             return b""
-        out, done, address = b"", f"{self._stem}.done", self._address
+        out, done, position = b"", f"{self._event_prefix}.done", self._position
         match part:
             case Text():
-                out = self._event(done, **address, text=part.text)
-                del address["logprobs"]
-                out += self._event("content_part.done", **address, part=_text(part.text))
+                out = self._event(done, **position, text=part.text)
+                del position["logprobs"]
+                out += self._event("content_part.done", **position, part=_text(part.text))
             case Reasoning():
-                out = self._event(done, **address, text=part.text)
-                out += self._event("reasoning_summary_part.done", **address, part=_summary(part.text))
+                out = self._event(done, **position, text=part.text)
+                out += self._event("reasoning_summary_part.done", **position, part=_summary(part.text))
             case ToolCall(search=False):
                 out = self._event(
-                    done, **address, **{"input" if part.custom else "arguments": part.arguments}
+                    done, **position, **{"input" if part.custom else "arguments": part.arguments}
                 )
         self._output.append(item)
         return out + self._event("output_item.done", output_index=len(self._output) - 1, item=item)
@@ -121,7 +127,7 @@ class ResponsesWriter(StreamWriter):
         response = _response(self.id, self.model) | _ending(self._output, event.stop, event.usage)
         return self._event(response["status"], response=response)
 
-    def _beat(self) -> bytes:
+    def _keep_alive_event(self) -> bytes:
         return self._event("in_progress", response=_response(self.id, self.model))
 
     def _error(self, error: TurnoutError) -> bytes:
@@ -148,7 +154,7 @@ def _item(part: ReplyPart, item_id: str, done: bool) -> Json | None:
     match part:
         case Text():
             content = [_text(part.text)] if done else []
-            return given(
+            return without_none(
                 id=item_id,
                 type="message",
                 role="assistant",
@@ -161,7 +167,9 @@ def _item(part: ReplyPart, item_id: str, done: bool) -> Json | None:
         case Reasoning():
             summary = [_summary(part.text)] if part.text else []
             signature = tagged(part) if done else ""
-            return given(id=item_id, type="reasoning", summary=summary, encrypted_content=signature or None)
+            return without_none(
+                id=item_id, type="reasoning", summary=summary, encrypted_content=signature or None
+            )
         case Opaque():
             return OBJECT.decode(part.json) if part.format == FORMAT else None
 
@@ -191,6 +199,7 @@ def _response(response_id: str, model: str) -> Json:
 
 
 def _ending(output: list[Json], stop: Stop, usage: Usage) -> Json:
+    """The fields that a response gains when it is complete."""
     reason = _INCOMPLETE.get(stop)
     return {
         "status": "incomplete" if reason else "completed",
