@@ -1,4 +1,4 @@
-"""Who is asking, by the headers that each client sends."""
+"""Identifies a request's session and agent by the headers that each client sends."""
 
 from collections.abc import Mapping
 
@@ -33,7 +33,10 @@ _decode_turn = msgspec.json.Decoder(_CodexTurn).decode
 
 
 def identify(client: str, headers: Mapping[str, str]) -> Caller:
-    """`headers` must look names up without regard to case, or hold them in lower case."""
+    """Read the session, the agent and the kind of work from a request's headers.
+
+    `headers` must look names up without regard to case, or hold them in lower case.
+    """
     turn = _codex_turn(headers.get(CODEX_METADATA_HEADER))
     session_id = _first(headers, SESSION_HEADERS) or turn.session_id or ""
     kind = turn.subagent_kind or headers.get(SUBAGENT_KIND_HEADER)
@@ -49,9 +52,11 @@ def identify(client: str, headers: Mapping[str, str]) -> Caller:
 
 
 def _first(headers: Mapping[str, str], names: tuple[str, ...]) -> str:
+    """The value of the first of these headers that has one."""
     for name in names:
         if value := headers.get(name):
-            # Bytes that are not UTF-8 reach the session's owner escaped, so every pod escapes them.
+            # Forwarding to the session's owner escapes bytes that are not UTF-8. Do the same here,
+            # so that every pod sees one id.
             return value.encode(errors="backslashreplace").decode()
     return ""
 

@@ -1,4 +1,4 @@
-"""What a tool call does."""
+"""Works out what a tool call does: read, write, plan or run something."""
 
 import json
 import re
@@ -31,6 +31,8 @@ _MAX_SCRIPT = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Action:
+    """A tool call, with what it was understood to do."""
+
     call: ToolCall
     kind: Kind
     family: str = ""
@@ -41,39 +43,46 @@ class Action:
 
     @property
     def identity(self) -> str:
-        """The same for two runs of one command, however their output was shown. Empty for anything else."""
+        """A key that two runs of one command share, however their output was shown.
+
+        It is empty for reads, polls and calls that are not commands.
+        """
         if self.command is None or self.kind == "read" or self.polls:
             return ""
-        below = "" if self.command.place.startswith("/") else self.command.place
-        return f"{below}\n{self.command.signature}" if self.command.runs else self.text
+        subdirectory = "" if self.command.cd_target.startswith("/") else self.command.cd_target
+        return f"{subdirectory}\n{self.command.signature}" if self.command.runs else self.text
 
     @property
     def directory(self) -> str:
-        """Where it ran, if it says. Shells keep their directory, so agents give it only now and then."""
-        if self.command and self.command.place.startswith("/"):
-            return self.command.place
+        """The directory that the command ran in, if the call names one.
+
+        Shells keep their directory, so agents give it only now and then.
+        """
+        if self.command and self.command.cd_target.startswith("/"):
+            return self.command.cd_target
         given = _WORKDIR.search(self.call.arguments)
         return given[1].rstrip("/") if given else ""
 
     @property
     def polls(self) -> bool:
-        """It waits for a command that an earlier call started."""
+        """Whether the call waits for a command that an earlier call started."""
         return self.text.lower() in _POLLS
 
     @property
     def subject(self) -> str:
-        """What it was done to, for people to read."""
+        """The command, file or query that the call is about, for people to read."""
         arguments = _arguments(self.call)
         return self.text or next((str(arguments[key]) for key in _SUBJECT_ARGUMENTS if key in arguments), "")
 
 
 def tool_families(semantics: ToolSemantics) -> dict[str, str]:
-    """Families by lower-case tool name. A route's own names win."""
+    """Map lower-case tool names to their families. A route's own names win over the built-in ones."""
     named = {name.lower(): family for family, names in semantics for name in names}
     return _BUILT_IN | named
 
 
 def interpret(call: ToolCall, families: Mapping[str, str]) -> Action:
+    """Classify a call by its tool's family and, for a shell or an editor, by its arguments."""
     name = call.name.lower()
     last_name = name.rpartition("__")[2]
     family = (
@@ -89,10 +98,10 @@ def interpret(call: ToolCall, families: Mapping[str, str]) -> Action:
         case "editor":
             return Action(call, "read" if _arguments(call).get("command") == "view" else "write", family)
         case "poll":
-            return Action(call, "run", family, call.name, Command(runs=[call.name], quotes=False))
+            return Action(call, "run", family, call.name, Command(runs=[call.name], only_quotes=False))
         case "shell":
             text = _command_text(call, families)
-            command = understand(text) if text else Command(runs=[call.arguments], quotes=False)
+            command = understand(text) if text else Command(runs=[call.arguments], only_quotes=False)
             kind: Kind = (
                 "write" if command.writes else "read" if command.reads and not command.runs else "run"
             )
@@ -102,6 +111,7 @@ def interpret(call: ToolCall, families: Mapping[str, str]) -> Action:
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
+    """Parse a call's arguments. Anything but a JSON object is returned under the key `input`."""
     try:
         value = json.loads(call.arguments[:MAX_JSON])
     except (ValueError, RecursionError):
@@ -110,6 +120,7 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
 
 
 def _command_text(call: ToolCall, families: Mapping[str, str]) -> str:
+    """Find the command in a shell call's arguments, whether it is a string, a list or a script."""
     arguments = _arguments(call)
     key = next((key for key in COMMAND_ARGUMENTS if arguments.get(key)), "")
     value = arguments.get(key)
@@ -124,7 +135,7 @@ def _command_text(call: ToolCall, families: Mapping[str, str]) -> str:
 
 
 def _script_commands(script: str, families: Mapping[str, str]) -> str:
-    """A script's calls, as the shell commands that would do the same."""
+    """Rewrite the tool calls of a Codex script as the shell commands that would do the same."""
     called = {families.get(name.lower()) for name in _SCRIPT_CALL.findall(script)}
     commands = ["apply_patch"] if "write" in called else []
     if "shell" in called:

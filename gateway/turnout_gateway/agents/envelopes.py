@@ -16,14 +16,15 @@ _CODEX_HEADER = re.compile(
     r"[^\n]{0,80}\n){1,8}Output:\n*+"
 )
 _CODEX_CODE = re.compile(rf"^(?:Process exited with code|Exit code:) {_CODE}", re.MULTILINE)
-# A script prints its commands' results as it likes, and Codex cuts the middle out, so they may not be JSON.
+# One command's result in a Codex script's output. It is matched and not parsed, because a script prints
+# results as it likes, and Codex cuts the middle out.
 _CHUNK = re.compile(r'"chunk_id":([^{}]{0,200}?)"output": ?"((?:[^"\\]++|\\.)*+)')
 _CHUNK_CODE = re.compile(rf'"exit_code": ?{_CODE}')
 _ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": "\t", '\\"': '"', "\\u001b": "\x1b"}
-_SESSION = re.compile(r"""(?:running with session ID|\bsession_id["']?:) ?(\d{1,20})""")
+_RUNNING_COMMAND_ID = re.compile(r"""(?:running with session ID|\bsession_id["']?:) ?(\d{1,20})""")
 _FOOTER = re.compile(rf"\[(?:The c|C)ommand (?:finished|completed) with exit code {_CODE}\.?\]$")  # OpenHands
-# OpenHands and Claude Code say where the shell stands, in lines that are not the command's.
-_STATE = re.compile(
+# OpenHands and Claude Code append the shell's state, in lines that the command did not print.
+_SHELL_STATE = re.compile(
     r"\n(?:\[The command completed with|\[Current working directory:|Shell cwd was reset to )"
 )
 _REMINDER, _REMINDER_END = "<system-reminder>", "</system-reminder>"
@@ -38,16 +39,19 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class CommandOutput(NamedTuple):
+    """What a command printed, with its exit code if the client gave one."""
+
     text: str
     code: int | None = None
     running: bool = False
 
 
 def unwrap(text: str) -> CommandOutput:
+    """Separate a shell result into the command's own output and its exit code."""
     if _REMINDER_END in text[-30:]:
         text = text.partition(_REMINDER)[0]
     footer = _FOOTER.search(text[-80:]) if "]" in text[-2:] else None
-    if state := _STATE.search(text, max(len(text) - 400, 0)):
+    if state := _SHELL_STATE.search(text, max(len(text) - 400, 0)):
         text = text[: state.start()]
     if footer:
         return CommandOutput(text, int(footer["code"]))
@@ -71,13 +75,13 @@ def unwrap(text: str) -> CommandOutput:
 
 
 def session_in(text: str) -> str:
-    """Codex's number for a command that is still running, from a result or from the call that polls it."""
-    found = _SESSION.search(text, 0, 300)
+    """Find Codex's number for a command that is still running, in a result or in the call that polls it."""
+    found = _RUNNING_COMMAND_ID.search(text, 0, 300)
     return found[1] if found else ""
 
 
 def _from_chunks(chunks: list[tuple[str, str]]) -> CommandOutput:
-    """One for each command of a Codex script."""
+    """Join the results of a Codex script's commands. The exit code is the first that is not 0."""
     codes = [int(found["code"]) for fields, _ in chunks if (found := _CHUNK_CODE.search(fields))]
     code = next(filter(None, codes), 0 if len(codes) == len(chunks) else None)
     text = "\n".join(output for _, output in chunks)
@@ -87,7 +91,7 @@ def _from_chunks(chunks: list[tuple[str, str]]) -> CommandOutput:
 
 
 def _from_json(text: str) -> CommandOutput | None:
-    """The object of mini-swe-agent, or of Codex's older shell tool."""
+    """Read the JSON result of mini-swe-agent or of Codex's older shell tool. None for anything else."""
     try:
         value, _ = _decode(text)
     except (ValueError, RecursionError):

@@ -13,7 +13,7 @@ _CLOSING_REQUESTS = (*phrases.COMPACTION_REQUESTS, *phrases.SIDE_QUESTIONS)
 
 
 def is_housekeeping(request: Request, caller: Caller) -> bool:
-    """A request for a summary, a title or the like, rather than a turn of the person's work."""
+    """Whether the client asks for a summary, a title or the like, and not a turn of the person's work."""
     if caller.housekeeping:
         return True
     items = request.items
@@ -28,7 +28,10 @@ def is_housekeeping(request: Request, caller: Caller) -> bool:
 
 
 def opens_with_summary(items: Sequence[Item]) -> bool:
-    """Compaction has replaced the start of this history. Its summary comes before any assistant turn."""
+    """Whether compaction has replaced the start of this history.
+
+    Its summary comes before any assistant turn.
+    """
     for item in items:
         if item.role == "assistant":
             break

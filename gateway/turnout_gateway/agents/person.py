@@ -11,11 +11,12 @@ _OPENING_TAG = re.compile(r"\s*<([\w-]{1,40})[ >]")
 
 
 def person_text(item: Item) -> str:
+    """The text that the person typed in this item. Empty if the client wrote all of it."""
     return "\n".join([text for text in user_blocks(item) if not text.startswith(HARNESS_MESSAGES)])
 
 
 def user_blocks(item: Item) -> Iterator[str]:
-    """Each text block of a user message, less the elements that the client opened it with."""
+    """Yield each text block of a user message, without the tagged elements that the client put first."""
     if item.role == "user" and item.has_text and not item.is_note:
         for part in item.parts:
             if type(part) is Text and (text := _past_harness_tags(part.text)):

@@ -9,7 +9,7 @@ import re2
 from turnout_gateway.agents.tables import signs
 from turnout_gateway.agents.tables.signs import Sign
 
-# Programs say what went wrong at the start or, more often, at the end.
+# How much of a long output is scanned. Programs say what went wrong at the start or, more often, the end.
 _HEAD, _TAIL = 6_000, 18_000
 MAX_LINE = 240
 """The most characters of a line that are kept as evidence."""
@@ -25,11 +25,15 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]")
 
 
 class Finding(NamedTuple):
+    """The name of a sign, and the line that it was found in."""
+
     name: str
     line: str
 
 
 class Scan:
+    """The signs that occur in one command's output."""
+
     def __init__(self, output: str, command: str) -> None:
         if len(output) > _HEAD + _TAIL:
             # A line cut in two could start like a sign, so only whole lines are kept.
@@ -41,6 +45,7 @@ class Scan:
         self._found = {sign for sign in found if sign.needs in command}
 
     def first(self, table: tuple[Sign, ...]) -> Finding | None:
+        """Find the first sign of `table`, in the table's order, that occurs in the output."""
         if not self._found:
             return None
         sign = next((sign for sign in table if sign in self._found), None)

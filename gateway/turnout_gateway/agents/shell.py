@@ -1,4 +1,4 @@
-"""What a shell command does, as far as its words tell."""
+"""Works out what a shell command does from its text, without running it."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from turnout_gateway.agents.tables import programs
 
-# Past these, a command is mostly data. The bounds keep a hostile one cheap.
+# Bounds on how much of a command is parsed, which keep a hostile one cheap. Past them it is mostly data.
 _MAX_TOKENS = 400
 _MAX_NESTING = 2
 _MAX_RUN = 2_000
@@ -21,21 +21,23 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_PRELUDE = re.compile(r"\w+=|-|\d+[smh]?$|\{\}$")
-_SCRATCH = ("/dev/", "&")
+_LAUNCHER_ARGUMENT = re.compile(r"\w+=|-|\d+[smh]?$|\{\}$")
+_NOT_FILES = ("/dev/", "&")
 _SYSTEM = ("/bin/", "/usr/", "/opt/homebrew/")
 # A project's own `bin/test` or `./install` is not the system's.
-_COMMON_WORDS = programs.READS | programs.WRITES
+_FILE_PROGRAMS = programs.READS | programs.WRITES
 _PYTHON = re.compile(r"^python[\d.]* (?:-u )?(?:-m )?(?:\./)?")
 _INCIDENTAL = re.compile(rf"[ ](?:{programs.INCIDENTAL_ARGUMENTS})(?=[ ]|$)", re.VERBOSE)
 
 
 @dataclass(slots=True)
 class _Segment:
+    """One simple command: the words between two operators, and its redirections."""
+
     after: str = ""
     """The operator before it."""
     words: list[str] = field(default_factory=list)
-    saves: bool = False
+    to_file: bool = False
     """Its standard output goes to a file."""
     heredoc: str = ""
     source: str = ""
@@ -44,22 +46,24 @@ class _Segment:
 
 @dataclass(slots=True)
 class Command:
+    """What a whole command line does."""
+
     writes: bool = False
     reads: bool = False
     searches: bool = False
     runs: list[str] = field(default_factory=list)
     """The programs that do more than read or write files, with their arguments."""
-    feeds: str = ""
-    """The text that it gives to those programs."""
-    place: str = ""
-    """Where it changes directory to."""
-    quotes: bool = True
-    """All that it runs prints other people's text."""
+    input_text: str = ""
+    """The text that it gives those programs on standard input."""
+    cd_target: str = ""
+    """The directory that it changes to."""
+    only_quotes: bool = True
+    """Every program that it runs prints other people's text, as `git` and `curl` do."""
     masked: bool = False
-    """Its exit code may be that of something after the program that matters."""
+    """Its exit code may come from a later step, such as `| tail`, and not from the program that matters."""
     echoes_code: bool = False
-    """It ends by printing the exit code that nothing before had hidden."""
-    shows: bool = False
+    """It ends by printing `$?`, and no earlier step has masked that code."""
+    prints_files: bool = False
     """It prints files, beside what it runs."""
     expects_failure: bool = False
     """It says with `||` what to do if a program fails."""
@@ -68,13 +72,17 @@ class Command:
 
     @property
     def signature(self) -> str:
-        """What it runs, in one spelling. Its words are all in the command as written."""
-        return "\n".join(map(_plain_run, self.runs)) + self.feeds
+        """What it runs, normalised so that two spellings of one run are equal.
+
+        Every word in it is also in the command as written.
+        """
+        return "\n".join(map(_normalised_run, self.runs)) + self.input_text
 
 
 def understand(text: str) -> Command:
+    """Parse a command line, and sum up what its parts do."""
     command = Command()
-    shown, before = False, _Segment()
+    after_read, before = False, _Segment()
     for segment in _segments(text, _MAX_NESTING):
         words = segment.words
         if not words:
@@ -90,28 +98,29 @@ def understand(text: str) -> Command:
         if edits and names.isdisjoint(programs.LINTERS):
             command.writes = True
         elif not names.isdisjoint(programs.READS):
-            command.reads = shown = True
-            command.shows |= not (echoes or segment.saves)
+            command.reads = after_read = True
+            command.prints_files |= not (echoes or segment.to_file)
             command.searches |= not names.isdisjoint(programs.SEARCHES)
             # The output of a program, filtered and saved, is a log and not the agent's work.
-            command.writes |= segment.saves and not (command.runs and segment.after == "|")
+            command.writes |= segment.to_file and not (command.runs and segment.after == "|")
         elif names.isdisjoint(programs.NEUTRAL):
             if segment.after == "|" and not command.runs:
-                command.feeds += "\n" + " ".join(before.words) + before.heredoc
+                command.input_text += "\n" + " ".join(before.words) + before.heredoc
             command.runs.append(" ".join(words))
-            command.feeds += segment.heredoc + segment.source
-            command.quotes &= not names.isdisjoint(programs.QUOTERS)
+            command.input_text += segment.heredoc + segment.source
+            command.only_quotes &= not names.isdisjoint(programs.QUOTERS)
             command.writes |= edits or _script_writes(words[0], command.runs[-1] + segment.heredoc)
-            shown = False
-        elif "tee" in names and (segment.heredoc or (shown and not command.runs)):
-            command.writes |= any(not word.startswith(("-", *_SCRATCH)) for word in words[1:])
+            after_read = False
+        elif "tee" in names and (segment.heredoc or (after_read and not command.runs)):
+            command.writes |= any(not word.startswith(("-", *_NOT_FILES)) for word in words[1:])
         elif "cd" in names:
-            command.place = " ".join(words[1:]).strip("'\"").rstrip("/")
+            command.cd_target = " ".join(words[1:]).strip("'\"").rstrip("/")
         before = segment
     return command
 
 
-def _plain_run(run: str) -> str:
+def _normalised_run(run: str) -> str:
+    """Drop what does not change a run: the program's directory, `python -m` and flags such as `-v`."""
     if len(run) > _MAX_RUN:
         return run
     program, space, arguments = run.partition(" ")
@@ -121,6 +130,7 @@ def _plain_run(run: str) -> str:
 
 
 def _segments(text: str, nesting: int) -> Iterator[_Segment]:
+    """Yield the simple commands without their launchers, looking inside `sh -c` up to `nesting` deep."""
     for segment in _split(text):
         words = segment.words = _past_launchers(segment.words)
         inline = len(words) > 2 and words[1].startswith("-") and words[1].endswith("c")
@@ -131,6 +141,7 @@ def _segments(text: str, nesting: int) -> Iterator[_Segment]:
 
 
 def _split(text: str) -> list[_Segment]:
+    """Split a command line at its operators, giving each part its redirections and heredoc."""
     segments = [_Segment()]
     heredocs: list[tuple[_Segment, str]] = []
     position, redirect = 0, ""
@@ -144,10 +155,10 @@ def _split(text: str) -> list[_Segment]:
                 segment.words.append(word)
             elif redirect in ("<<", "<<-"):
                 heredocs.append((segment, word.strip("'\"\\")))
-            elif redirect in ("<", "<<<") and not word.startswith(_SCRATCH):
+            elif redirect in ("<", "<<<") and not word.startswith(_NOT_FILES):
                 segment.source = f"\n{word}"
             elif redirect in (">", ">>", "1>", ">|"):
-                segment.saves |= not word.startswith(_SCRATCH)
+                segment.to_file |= not word.startswith(_NOT_FILES)
             redirect = ""
         elif operator := token["operator"]:
             while operator == "\n" and heredocs:
@@ -166,12 +177,13 @@ def _split(text: str) -> list[_Segment]:
 
 
 def _past_launchers(words: list[str]) -> list[str]:
+    """Skip what comes before the real program, such as `sudo`, `timeout 5` or `NAME=value`."""
     start = words.index("-exec") + 1 if "-exec" in words and words[0] == "find" else 0
     while start < len(words):
         pair = " ".join(words[start : start + 2])
         if pair in programs.SEARCHES:
             break
-        if words[start] in programs.LAUNCHERS or _PRELUDE.match(words[start]):
+        if words[start] in programs.LAUNCHERS or _LAUNCHER_ARGUMENT.match(words[start]):
             start += 1
         elif pair in programs.LAUNCHERS:
             start += 2
@@ -181,9 +193,9 @@ def _past_launchers(words: list[str]) -> list[str]:
 
 
 def _names(words: list[str]) -> set[str]:
-    """The program, alone and with its subcommands."""
+    """The names to look up in the tables: the program alone, and with one or two subcommands."""
     program, rest = words[0].rpartition("/")[2], words[1:]
-    if program != words[0] and program in _COMMON_WORDS and not words[0].startswith(_SYSTEM):
+    if program != words[0] and program in _FILE_PROGRAMS and not words[0].startswith(_SYSTEM):
         return set()
     while program == "git" and rest and rest[0].startswith("-"):
         rest = rest[2 if rest[0] in ("-C", "-c") else 1 :]
@@ -194,6 +206,7 @@ def _names(words: list[str]) -> set[str]:
 
 
 def _edits(names: set[str], words: list[str]) -> bool:
+    """Whether this program, with these arguments, changes files."""
     if not names.isdisjoint(programs.FORMATTERS):
         return not any(word.startswith(programs.CHECK_FLAGS) for word in words)
     for name in names & programs.WRITES_WITH.keys():
@@ -203,5 +216,6 @@ def _edits(names: set[str], words: list[str]) -> bool:
 
 
 def _script_writes(program: str, script: str) -> bool:
+    """Whether an inline Python or Node script writes a file."""
     interpreter = program.rpartition("/")[2].rstrip("0123456789.")
     return any(call in script for call in programs.SCRIPT_WRITES.get(interpreter, ()))

@@ -16,6 +16,8 @@ class NoRoute(Exception):
 
 @dataclass(frozen=True)
 class OfflineRoute:
+    """A StageRoute with the specs of the backends in its namespace."""
+
     name: str
     spec: StageRouteSpec
     backends: dict[str, ModelBackendSpec]
@@ -24,6 +26,7 @@ class OfflineRoute:
         return (self.spec.capable if tier == "capable" else self.spec.efficient).backend_ref.name
 
     def backend(self, tier: Tier) -> ModelBackendSpec | None:
+        """The spec of a tier's backend, or None if the manifests do not have it."""
         return self.backends.get(self.backend_name(tier))
 
 

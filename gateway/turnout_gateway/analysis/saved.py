@@ -1,4 +1,4 @@
-"""Requests and logs that were saved to a file."""
+"""Reads requests and logs that were saved to a file."""
 
 import json
 from pathlib import Path
@@ -13,6 +13,8 @@ _MESSAGES_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", 
 
 
 class Unreadable(Exception):
+    """A file, or one line of it, cannot be used. The message gives the place and the cause."""
+
     def __init__(self, file: Path, line: int | None, cause: str) -> None:
         super().__init__(f"{file}:{line}: {cause}" if line else f"{file}: {cause}")
         self.file, self.line, self.cause = file, line, cause
@@ -29,7 +31,7 @@ def read_text(file: Path) -> str:
 
 
 def parse_json(text: str, file: Path, line: int = 1) -> Any:
-    """`line` is where `text` starts."""
+    """Parse `text`, which starts on `line` of `file`. Raises `Unreadable`."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -40,13 +42,17 @@ def parse_json(text: str, file: Path, line: int = 1) -> Any:
 
 
 def is_request(value: Any) -> bool:
+    """Whether a JSON value looks like a request body of any wire."""
     if not isinstance(value, dict):
         return False
     return isinstance(value.get("messages"), list) or isinstance(value.get("input"), list | str)
 
 
 def read_request(body: dict[str, Any], file: Path, line: int | None, format: str = "") -> Request:
-    """Decodes every item, so that a fault shows here, where its place is known."""
+    """Read a saved body as a request.
+
+    Raises `Unreadable`. Every item is decoded now, so that a fault shows while its file and line are known.
+    """
     named = body | {"model": body.get("model") or "unnamed"}
     try:
         request = WIRES[format or _format_of(body)].read_request(json.dumps(named).encode())
@@ -57,7 +63,10 @@ def read_request(body: dict[str, Any], file: Path, line: int | None, format: str
 
 
 def _format_of(body: dict[str, Any]) -> str:
-    """A file has no URL to say which wire it was for. Plain text reads the same on either of these two."""
+    """Tell a body's wire from its shape, since a file has no URL to say it.
+
+    A body of plain text could be Chat or Messages, and reads the same as either.
+    """
     if not isinstance(body.get("messages"), list):
         return "openai_responses"
     contents = (message.get("content") for message in body["messages"] if isinstance(message, dict))

@@ -20,7 +20,7 @@ EXAMPLES = Path(__file__).with_name("examples")
 
 
 def config_for(models: ScriptedModel) -> GatewayConfig:
-    """The examples, with every backend pointed at the scripted models and relieved of its key."""
+    """Resolve the example manifests, with every backend pointed at the scripted models and given no key."""
 
     def scripted(resource: Resource) -> Resource:
         if not isinstance(resource.spec, ModelBackendSpec):
@@ -32,14 +32,19 @@ def config_for(models: ScriptedModel) -> GatewayConfig:
     return resolve([scripted(outcome.resource) for outcome in outcomes], []).config
 
 
-def introduce(seen: Seen) -> Say:
-    """The answer to any request outside the story. It starts as a reviewer's must."""
+def default_reply(seen: Seen) -> Say:
+    """Answer a request that is not part of the story.
+
+    A reviewer's answer starts with a verdict, as it must.
+    """
     verdict = "APPROVE. " if "APPROVE or REDO" in seen.system else ""
     return Say(f"{verdict}This is the scripted model '{seen.model}'. No provider was called.")
 
 
 @dataclass(frozen=True)
 class Answer:
+    """A reply from the gateway, with the tier and the decision from its headers."""
+
     content: list[Json]
     tier: str
     decision: str
@@ -50,11 +55,13 @@ class Answer:
 
 
 class Agent:
+    """Stands in for a coding agent. It scripts the models' answers, then sends the requests."""
+
     def __init__(self, http: aiohttp.ClientSession, models: ScriptedModel) -> None:
         self._http, self._models = http, models
 
     async def work(self) -> tuple[list[Answer], list[Json]]:
-        """The whole session on the StageRoute: its answers, and its history."""
+        """Play the whole session on the StageRoute, and return its answers and its history."""
         history: list[Json] = [{"role": "user", "content": story.TASK}]
         answers = []
         for step in (*story.STEPS, None):
@@ -68,10 +75,12 @@ class Agent:
         return answers, history
 
     async def consult(self) -> Answer:
+        """Play one turn in which the executor asks the advisor."""
         self._script([Say(calls=[Call("advisor")]), story.AFTER_ADVICE], Say(story.ADVICE))
         return await self._send("advised", [{"role": "user", "content": story.TASK}])
 
     async def claim_too_early(self, history: list[Json]) -> Answer:
+        """Play one turn in which the executor claims to be done, and the reviewer sends it back."""
         self._script([Say(story.CLAIM), story.AFTER_REDO], Say(story.REDO))
         return await self._send("reviewed", history[: 1 + 2 * story.BEFORE_REVIEW])
 

@@ -16,7 +16,7 @@ from turnout_gateway.analysis.replay.runs import Run, Segment
 from turnout_gateway.analysis.replay.simulate import Replay
 from turnout_gateway.analysis.text import TIER_COLOURS, counted
 from turnout_gateway.demo import story
-from turnout_gateway.demo.play import EXAMPLES, Agent, Answer, config_for, introduce
+from turnout_gateway.demo.play import EXAMPLES, Agent, Answer, config_for, default_reply
 from turnout_gateway.routing.stage.cascade import TierChoice
 from turnout_gateway.server.gateway import Gateway
 from turnout_gateway.settings import Settings
@@ -30,12 +30,13 @@ Still serving {routes}, with any key. Metrics: {admin}/metrics. Ctrl-C stops it.
 
 
 async def run(settings: Settings, *, stay: bool) -> None:
+    """Start the scripted models and a gateway, and play the story. With `stay`, then serve until a signal."""
     logs.setup(quiet=True)
     console = plain_console()
-    async with ScriptedModel(default=introduce, keep_seen=False) as models, Gateway(settings) as gateway:
+    async with ScriptedModel(default=default_reply, keep_seen=False) as models, Gateway(settings) as gateway:
         gateway.configure(config := config_for(models))
         async with aiohttp.ClientSession(gateway.url, raise_for_status=True) as http:
-            await _tell(console, Agent(http, models))
+            await _play_and_print(console, Agent(http, models))
         if stay:
             stop = asyncio.Event()
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -46,7 +47,7 @@ async def run(settings: Settings, *, stay: bool) -> None:
             await stop.wait()
 
 
-async def _tell(console: Console, agent: Agent) -> None:
+async def _play_and_print(console: Console, agent: Agent) -> None:
     answers, history = await agent.work()
     advised, reviewed = await agent.consult(), await agent.claim_too_early(history)
     stats = await agent.stats()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from turnout_scripted import Call, Say
 
 TASK = "Orders with a coupon get the wrong tax. Fix it."
-# A real agent's instructions and files are long, and their length is what a switch of model pays for.
+# The instructions and files are as long as a real agent's, since a switch of model pays to send them again.
 PREAMBLE = {
     "system": "You are a coding agent. Read before you edit, and run the tests when you are done.\n" * 200,
     "tools": [
@@ -16,6 +16,8 @@ PREAMBLE = {
 
 
 class Step(NamedTuple):
+    """One tool call of the story, with its result and a label for the table."""
+
     call: Call
     result: str
     label: str

@@ -1,4 +1,4 @@
-"""How the text that clients write themselves opens. Only a block that starts this way counts."""
+"""The openings of the text that clients write themselves. Only a block that starts with one counts."""
 
 # Elements that clients put in a user message, alone or around what the person typed.
 HARNESS_TAGS = frozenset(
@@ -34,7 +34,7 @@ SUMMARIES = (
     "Another language model started to solve this problem",  # Codex
 )
 SUMMARY_QUESTION = "What did we do so far?"
-"""OpenCode keeps its summary as the answer to this."""
+"""The user message that OpenCode puts ahead of its summary."""
 SUMMARY_ITEM = "compaction"
 """The type of the item in which OpenAI returns an encrypted summary."""
 
@@ -101,3 +101,4 @@ HARNESS_MESSAGES = (
     "Please always provide EXACTLY ONE action",
     "<returncode>",
 )
+"""The openings of all user messages that a client wrote, and not the person."""

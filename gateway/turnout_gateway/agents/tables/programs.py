@@ -5,25 +5,25 @@ def _names(words: str, prefix: str = "") -> frozenset[str]:
     return frozenset(prefix + word for word in words.split())
 
 
-# They run the program that follows them.
+# Programs and keywords that run the program that follows them.
 LAUNCHERS = _names("env sudo time timeout nice nohup command exec xargs npx bunx uvx stdbuf") | {
     *("do", "then", "else", "elif", "if", "while", "until", "!", "{"),
     *("uv run", "poetry run", "pipenv run", "pnpm exec", "bundle exec"),
 }
 SHELLS = _names("sh bash zsh dash")
 
-# They neither look at anything nor change it.
+# Programs that neither look at anything nor change it.
 NEUTRAL = _names("cd pushd popd export set unset source . true : sleep for done fi esac } tee read wait")
 
 FILTERS = _names("grep egrep fgrep zgrep rg ag ack")
-# They answer "no" with a failing exit code.
+# Programs that answer "no" with a failing exit code.
 SEARCHES = (
     FILTERS
     | _names("find fd diff cmp which type test [ [[ pgrep pkill killall lsof Select-String")
     | _names("grep diff check-ignore merge-base config", "git ")
     | {"command -v", "pip show", "npm ls"}
 )
-# They print only what the command itself says.
+# Programs that print only what the command itself says.
 ECHOES = _names("echo printf")
 READS = (
     SEARCHES
@@ -42,7 +42,7 @@ READS = (
 WRITES = _names("cp mv rm rmdir mkdir touch install ln patch apply_patch applypatch truncate") | _names(
     "apply am restore mv rm", "git "
 )
-# They write when given an argument that starts with one of these.
+# Programs that write when given an argument that starts with one of these.
 WRITES_WITH = {
     "sed": ("-i", "--in-place", "-Ei", "-ri", "-ni"),
     "perl": ("-i", "-pi", "-0pi", "-ni"),
@@ -53,19 +53,19 @@ WRITES_WITH = {
     "eslint": ("--fix",),
     "ruff": ("--fix",),
 }
-# They report what they could not fix, so they are runs even when they write.
+# Linters report what they could not fix, so they count as runs even when they write.
 LINTERS = frozenset({"eslint", "ruff check"})
-# They write unless they are only asked to check.
+# Formatters write unless they are only asked to check.
 FORMATTERS = frozenset({"black", "isort", "rustfmt", "cargo fmt", "ruff format", "go fmt"})
 CHECK_FLAGS = ("--check", "--diff")
 
-# An inline script of these interpreters writes if it holds one of these.
+# By interpreter, the calls which show that an inline script writes a file.
 SCRIPT_WRITES = {
     "python": ("write_text(", "writelines(", "f.write(", ").write(", "file.write("),
     "node": ("writeFile(", "writeFileSync(", "appendFile(", "appendFileSync("),
 }
 
-# They print text that others wrote, such as commit messages, issues and pages.
+# Programs that print text that others wrote, such as commit messages, issues and pages.
 QUOTERS = _names("git gh glab man curl wget")
 
 # Arguments that change how much a run shows or how soon it stops. With or without them, it is the same run.

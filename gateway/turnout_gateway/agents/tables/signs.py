@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 
 class Sign(NamedTuple):
+    """A pattern in a program's output that shows how the run went."""
+
     name: str
     pattern: str
     needs: str = ""
-    """A word that the command must hold."""
+    """A word that the command must hold for the sign to count."""
 
 
 # The start of a line, past a task runner's label such as `[lint]`, `web:test:`, `web test:` or `api-1 |`.
@@ -105,7 +107,8 @@ CRASHES = (
     Sign("timeout", r"' was cancelled because it took more than \d"),
 )
 
-# Agents provoke these on purpose among other commands, so they count only when they ended the command.
+# Error messages of everyday tools. Agents provoke these on purpose among other commands, so they count
+# only when they ended the command.
 COMPLAINTS = (
     Sign("missing file", r"^\S+: .*No such file or directory$"),
     Sign("no permission", r"^\S*sh: .*: Permission denied$"),
@@ -117,7 +120,7 @@ COMPLAINTS = (
     Sign("bad command", r"\A\s*error: |^[\w.-]+: error: (?:unrecognized|the following) arguments"),
 )
 
-# A program's word that another one failed, which it may have expected.
+# One program's report that another failed. It may have expected that, so this is weak evidence.
 MENTIONS = (
     Sign("exit code", rf"(?i:\bexit(?:ed with)? (?:code|status)[ :=]+{_SOME}\b|\breturned non-zero)"),
 )

@@ -36,12 +36,12 @@ TOOLS = {
 # An unknown tool whose name starts with one of these fetches text that others wrote.
 LOOKUPS = ("get", "list", "search", "find", "fetch", "read", "view", "query")
 
-# Claude Code's shell, by its exact name and an argument. It reports every failure, so silence means 0.
+# Claude Code's shell, by its exact name and an argument. It reports every failure, so no code means 0.
 REPORTS_FAILURES = ("Bash", '"description"')
 
 COMMAND_ARGUMENTS = ("command", "cmd", "commands", "input", "script")
 
-# The call never ran, through no fault of the model.
+# How a result opens if the call never ran, through no fault of the model.
 NOT_RUN = (
     # Claude Code
     "The user doesn't want to",
@@ -76,7 +76,7 @@ STILL_RUNNING = ("Command running in background", "Command did not complete with
 
 NO_MATCH = ("No files found", "No matches found")
 
-# A read that asked for the wrong thing. Agents probe like this all the time.
+# How a result opens if a read asked for the wrong thing. Agents probe like this all the time.
 MISSED_READS = (
     "File does not exist",
     "Path does not exist",
@@ -108,7 +108,7 @@ TOOL_FAILURES = (
     "Your proposed edit has introduced new syntax error",
 )
 
-# The same, for tools that do not return a file's own text.
+# More such failures. A file could start with these words, so they do not count for tools that read.
 PLAIN_FAILURES = ("Error:", "ERROR:", "error:", "File not found", "The path ")
 PLAIN_FAILURE_ENDINGS = (" not found",)  # OpenCode's edit of a missing file
 

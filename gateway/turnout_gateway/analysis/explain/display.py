@@ -1,4 +1,4 @@
-"""An explanation, drawn for people."""
+"""Prints an explanation for people to read."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The explanation of one decision, which is also its JSON."""
+"""Builds the explanation of one decision, in the form that `--json` prints."""
 
 from dataclasses import asdict
 from typing import Any

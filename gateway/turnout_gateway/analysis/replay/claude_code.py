@@ -3,13 +3,15 @@
 from turnout_gateway.analysis.replay.runs import Recorded, Run, Segment, count, time_of
 from turnout_gateway.wires.codec import Json
 
-_PROMPT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_PROMPT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class ClaudeCodeLog:
+    """Rebuilds the runs of one log, row by row: one for the main agent and one for each sub-agent."""
+
     def __init__(self, name: str) -> None:
         self._name = name
-        self._threads: dict[str, _Thread] = {}
+        self._histories: dict[str, _AgentHistory] = {}
 
     @staticmethod
     def recognises(row: Json) -> bool:
@@ -18,27 +20,29 @@ class ClaudeCodeLog:
     def add(self, row: Json, line: int) -> None:
         # Older versions kept sub-agents in their parent's file.
         agent = row.get("agentId", "sub-agent") if row.get("isSidechain") else row.get("parent_tool_use_id")
-        self._threads.setdefault(agent or "", _Thread()).add(row, line)
+        self._histories.setdefault(agent or "", _AgentHistory()).add(row, line)
 
     def runs(self) -> list[Run]:
-        threads = {agent: each for agent, each in self._threads.items() if each.segments[0].messages}
+        histories = {agent: each for agent, each in self._histories.items() if each.segments[0].messages}
         return [
             Run(
-                f"{self._name}/{agent}" if agent and len(threads) > 1 else self._name,
+                f"{self._name}/{agent}" if agent and len(histories) > 1 else self._name,
                 "anthropic_messages",
                 t.segments,
             )
-            for agent, t in threads.items()
+            for agent, t in histories.items()
         ]
 
 
-class _Thread:
+class _AgentHistory:
+    """One agent's messages, split into segments at each compaction or rewind."""
+
     def __init__(self) -> None:
         self.segments = [Segment()]
         self._places: dict[str, tuple[Segment, int]] = {}
-        """By row: its segment, and how many messages that had once the row was in."""
+        """By a row's uuid: its segment, and how many messages that segment had once the row was added."""
         self._replies: dict[str, int] = {}
-        """Where each reply of the current segment is, by its id."""
+        """The index of each reply in the current segment, by the reply's id."""
         self._kept: list[Json] = []
         """The messages that follow the summary of a compaction."""
 
@@ -57,6 +61,7 @@ class _Thread:
             self._places[row["uuid"]] = parent if parent and is_metadata else (segment, len(segment.messages))
 
     def _add_reply(self, row: Json) -> None:
+        """Add a row's blocks to its reply, which the log spreads over several rows."""
         message, segment = row["message"], self.segments[-1]
         if message.get("model") == "<synthetic>":  # The client's own notice of an error.
             return
@@ -71,15 +76,19 @@ class _Thread:
         )
         usage = message.get("usage") or {}
         segment.recorded[index] = Recorded(
-            count(usage, *_PROMPT), count(usage, "output_tokens"), time_of(row)
+            count(usage, *_PROMPT_COUNTS), count(usage, "output_tokens"), time_of(row)
         )
 
     def _add_user(self, row: Json) -> None:
         content = row["message"]["content"]
-        answers = isinstance(content, list) and any(block["type"] == "tool_result" for block in content)
+        has_results = isinstance(content, list) and any(block["type"] == "tool_result" for block in content)
         parent, length = self._places.get(row.get("parentUuid") or "", (None, 0))
-        if parent and not answers and any(later["role"] == "assistant" for later in parent.messages[length:]):
-            self._begin(parent.messages[:length])  # The person went back to an earlier point.
+        if (
+            parent
+            and not has_results
+            and any(later["role"] == "assistant" for later in parent.messages[length:])
+        ):
+            self._start_segment(parent.messages[:length])  # The person went back to an earlier point.
         segment = self.segments[-1]
         segment.messages.append({"role": "user", "content": content})
         if row.get("isCompactSummary"):
@@ -87,12 +96,13 @@ class _Thread:
             segment.inherited, self._kept = len(segment.messages), []
 
     def _compact(self, row: Json) -> None:
+        """Start an empty segment, and set aside the messages that the compaction kept."""
         kept = (row.get("compactMetadata") or {}).get("preservedSegment") or {}
         segment, length = self._places.get(kept.get("headUuid", ""), (None, 0))
         self._kept = segment.messages[length - 1 :] if segment else []
-        self._begin([])
+        self._start_segment([])
 
-    def _begin(self, messages: list[Json]) -> None:
+    def _start_segment(self, messages: list[Json]) -> None:
         if not self.segments[-1].messages:
             self.segments.pop()
         self.segments.append(Segment(messages, inherited=len(messages)))

@@ -5,6 +5,8 @@ from turnout_gateway.wires.codec import Json
 
 
 class CodexLog:
+    """Rebuilds the run of one log, row by row."""
+
     def __init__(self, name: str) -> None:
         self._name = name
         self._segments = [Segment()]

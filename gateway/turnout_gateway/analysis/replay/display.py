@@ -1,4 +1,4 @@
-"""A replay, drawn for people. The timeline reads the same without colour."""
+"""Prints a replay for people to read. The timeline reads the same without colour."""
 
 from rich.box import SIMPLE_HEAD, Box
 from rich.console import Console
@@ -33,13 +33,13 @@ def _table(*columns: Column | str, box: Box | None = SIMPLE_HEAD) -> Table:
     return Table(*columns, box=box, collapse_padding=bool(box), pad_edge=not box)
 
 
-def _number(header: str) -> Column:
+def _number_column(header: str) -> Column:
     return Column(header, justify="right", no_wrap=True, min_width=len(header))
 
 
 def _runs(report: Report) -> Table:
     timeline = Column("Turns, in order", overflow="fold")
-    table = _table(Column("Run", no_wrap=True), timeline, *map(_number, ("Capable", "Cost", "Saves")))
+    table = _table(Column("Run", no_wrap=True), timeline, *map(_number_column, ("Capable", "Cost", "Saves")))
     for run in report.runs:
         totals = run.totals
         table.add_row(_name(run), _timeline(run), _share(totals), dollars(totals.cost), _saving(totals))
@@ -66,30 +66,32 @@ def _summary(report: Report) -> str:
 
 
 def _reasons(report: Report) -> Table:
-    table = _table("Tier", "Decided by", "Because", _number("Turns"))
+    table = _table("Tier", "Decided by", "Because", _number_column("Turns"))
     for (tier, source, reason), turns in sorted(report.reasons().most_common(), key=lambda each: each[0][0]):
         table.add_row(Text(tier, TIER_COLOURS[tier]), source, reason, f"{turns:,}")
     return table
 
 
 def cost_table(totals: Totals, box: Box | None = SIMPLE_HEAD) -> Table:
+    """Compare the route's cost with that of sending every turn to one tier."""
     rows = (
         ("All capable", totals.all_capable_cost, TIER_COLOURS["capable"]),
         ("This route", totals.cost, "cyan"),
         ("All efficient", totals.all_efficient_cost, TIER_COLOURS["efficient"]),
     )
     most = max(usd or 0 for _, usd, _ in rows) or 1
-    table = _table("Estimated cost", _number(""), "", _number("Saves"), box=box)
+    table = _table("Estimated cost", _number_column(""), "", _number_column("Saves"), box=box)
     for label, usd, colour in rows:
         bar = Text("█" * round(_BAR_WIDTH * (usd or 0) / most), colour)
-        saves = "" if label == "All capable" else _less(usd, totals.all_capable_cost)
+        saves = "" if label == "All capable" else _percent_saved(usd, totals.all_capable_cost)
         table.add_row(label, dollars(usd), bar, saves, style="bold" if label == "This route" else "")
     return table
 
 
 def _sweep(report: Report, route: OfflineRoute) -> Table:
+    """Tabulate what other thresholds and holds would have cost."""
     headers = ("confidenceThreshold", "capableHoldTurns", "Capable", "Switches", "Cost", "Saves")
-    table = _table(*map(_number, headers), "")
+    table = _table(*map(_number_column, headers), "")
     for setting in report.sweep:
         threshold, hold, totals = setting.confidence_threshold, setting.capable_hold_turns, setting.totals
         own = (threshold, hold) == (route.spec.confidence_threshold, route.spec.capable_hold_turns)
@@ -99,6 +101,7 @@ def _sweep(report: Report, route: OfflineRoute) -> Table:
 
 
 def _remarks(report: Report, route: OfflineRoute) -> list[str]:
+    """List the assumptions and gaps behind the figures."""
     totals, guessed = report.totals, report.totals.turns - report.measured_turns
     remarks = [
         f"Each backend has its own {CACHE_SECONDS // 60}-minute prompt cache, so a switch pays to warm it."
@@ -117,12 +120,13 @@ def _remarks(report: Report, route: OfflineRoute) -> list[str]:
 
 
 def _share(totals: Totals) -> str:
+    """The share of turns that went to the capable tier."""
     return f"{totals.capable_turns / totals.turns:.0%}"
 
 
 def _saving(totals: Totals) -> str:
-    return _less(totals.cost, totals.all_capable_cost)
+    return _percent_saved(totals.cost, totals.all_capable_cost)
 
 
-def _less(usd: float | None, baseline: float | None) -> str:
+def _percent_saved(usd: float | None, baseline: float | None) -> str:
     return f"{1 - usd / baseline:.0%}" if usd is not None and baseline else ""

@@ -17,6 +17,7 @@ Rows = list[tuple[int, Any]]
 
 
 def find_files(paths: Sequence[Path]) -> list[Path]:
+    """List the named files and every JSON file under the named folders, each once."""
     found: dict[Path, Path] = {}
     for path in paths:
         inside = (file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
@@ -26,16 +27,17 @@ def find_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def read_runs(file: Path) -> Iterator[Run | Unreadable]:
-    """Nothing at all for JSON that is no log."""
+    """Yield a file's runs, and an `Unreadable` for each fault. JSON that is not a log yields nothing."""
     try:
         rows, faults = _rows(file)
         objects = [(line, row) for line, row in rows if isinstance(row, dict)]
         for kind in (ClaudeCodeLog, CodexLog):
             if any(kind.recognises(row) for _, row in objects):
-                # A gap would misjudge every later turn. A last line cut short is a session still running.
+                # Refuse a log with a bad line in the middle, since every later turn would be misjudged.
+                # A bad last line only means that the session is still being written.
                 if faults and (faults[0].line or 0) < rows[-1][0]:
                     raise faults[0]
-                yield from _session(kind(file.stem), objects, file)
+                yield from _runs_of_log(kind(file.stem), objects, file)
                 yield from faults
                 return
     except Unreadable as error:
@@ -55,19 +57,22 @@ def read_runs(file: Path) -> Iterator[Run | Unreadable]:
 
 
 def _rows(file: Path) -> tuple[Rows, list[Unreadable]]:
-    """The values of a JSON Lines file or of a JSON array, or the one value of any other JSON."""
+    """Parse a file into values with their line numbers, and a fault for each line that is not JSON.
+
+    The values are the lines of JSON Lines, the items of an array, or the one value of any other JSON.
+    """
     text = read_text(file)
     try:
         document = parse_json(text, file)
     except Unreadable as error:
-        whole = error
+        document_error = error
     else:
         return [(1, each) for each in (document if isinstance(document, list) else [document])], []
     rows: Rows = []
     faults = []
     for number, line in enumerate(StringIO(text, newline=None), 1):
         if line.strip() in ("{", "[") and not rows:
-            raise whole  # It is one indented document, whose lines mean nothing alone.
+            raise document_error  # It is one indented document, whose lines mean nothing alone.
         if line.strip():
             try:
                 rows.append((number, parse_json(line.rstrip(), file, number)))
@@ -76,7 +81,7 @@ def _rows(file: Path) -> tuple[Rows, list[Unreadable]]:
     return rows, faults
 
 
-def _session(log: ClaudeCodeLog | CodexLog, rows: list[tuple[int, Json]], file: Path) -> list[Run]:
+def _runs_of_log(log: ClaudeCodeLog | CodexLog, rows: list[tuple[int, Json]], file: Path) -> list[Run]:
     for line, row in rows:
         try:
             log.add(row, line)
@@ -88,6 +93,7 @@ def _session(log: ClaudeCodeLog | CodexLog, rows: list[tuple[int, Json]], file: 
 
 
 def _saved_request(body: Json, name: str, line: int) -> Run:
+    """Make a run of a request body's history. It is called `name` unless the body has an id."""
     history = body["messages"] if isinstance(body.get("messages"), list) else body["input"]
     messages = [{"role": "user", "content": history}] if isinstance(history, str) else history
     if messages and isinstance(messages[-1], dict) and messages[-1].get("role") == "exit":

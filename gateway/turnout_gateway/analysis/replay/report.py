@@ -1,4 +1,4 @@
-"""The result of a replay, which is also its JSON."""
+"""The result of a replay, in the form that `--json` prints."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,13 +15,13 @@ from turnout_gateway.analysis.saved import Unreadable
 from turnout_gateway.routing.stage.cascade import TierChoice
 
 CAVEAT = "This predicts cost, not quality: another model would not have taken the same turns."
-# The score takes few values, and these thresholds fall between the most common.
+# The settings that a sweep tries. The score takes few values, and these fall between the most common.
 _THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 _HOLDS = (0, 2, 4)
 
 
 class Totals(Struct):
-    """Costs are in USD, and null if a backend has no price."""
+    """The counts and costs of one or more runs. Costs are in USD, and null if a backend has no price."""
 
     turns: int = 0
     capable_turns: int = 0
@@ -44,12 +44,16 @@ class RunReport(Struct):
 
 
 class Setting(Struct):
+    """One combination of settings in a sweep, and the totals that it would have given."""
+
     confidence_threshold: float
     capable_hold_turns: int
     totals: Totals = field(default_factory=Totals)
 
 
 class Skipped(Struct):
+    """A log, or a part of one, that could not be read."""
+
     file: str
     line: int | None
     cause: str
@@ -60,17 +64,22 @@ class Report(Struct):
     caveat: str = CAVEAT
     totals: Totals = field(default_factory=Totals)
     measured_turns: int = 0
-    """Those whose token counts are the log's own. The rest are estimated from their text."""
+    """How many turns have token counts in the log. The rest are estimated from their text."""
     runs: list[RunReport] = field(default_factory=list)
     sweep: list[Setting] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     other_files: int = 0
-    """Files in the given folders that hold no conversation."""
+    """How many files in the given folders hold no conversation."""
 
     def reasons(self) -> Counter[tuple[str, str, str]]:
+        """Count the turns by tier, decision source and reason."""
         return Counter((each.tier, each.source, each.reason) for run in self.runs for each in run.timeline)
 
     def add_file(self, file: Path, route: OfflineRoute, *, named: bool) -> None:
+        """Replay a file's runs and add them.
+
+        A file with none is listed as skipped only if the user `named` it.
+        """
         before = len(self.runs) + len(self.skipped)
         for run in read_runs(file):
             try:
@@ -102,6 +111,7 @@ class Report(Struct):
 
 
 def settings_around(spec: StageRouteSpec) -> list[Setting]:
+    """List the combinations that a sweep tries, the route's own among them."""
     return [
         Setting(threshold, hold)
         for threshold in sorted({*_THRESHOLDS, spec.confidence_threshold})

@@ -18,27 +18,30 @@ class Recorded:
 
 @dataclass
 class Segment:
-    """A stretch in which the history only grew. A compaction or a rewind starts another."""
+    """A stretch of a run in which the history only grew. A compaction or a rewind starts another."""
 
     messages: list[Any] = field(default_factory=list)
     inherited: int = 0
     """How many of the messages came from an earlier segment, and so are no new turns."""
     recorded: dict[int, Recorded] = field(default_factory=dict)
-    """By the index of a message of the reply."""
+    """What the log says of each model call, by the index of one of its reply's messages."""
     line: int | None = None
 
 
 @dataclass
 class Run:
+    """One agent's conversation, from a log or a saved request."""
+
     name: str
     format: str
-    """Empty if it has to be told from the messages."""
+    """The wire that the messages are in. Empty if it has to be told from the messages."""
     segments: list[Segment]
     body: Json = field(default_factory=dict)
-    """The rest of a saved request."""
+    """The saved request's body, for its instructions and tools. Empty for a client's log."""
 
 
 def time_of(row: Json) -> float | None:
+    """A row's time in seconds since the epoch, or None if it has no valid one."""
     try:
         return datetime.fromisoformat(row["timestamp"]).timestamp()
     except (KeyError, TypeError, ValueError):
@@ -46,4 +49,5 @@ def time_of(row: Json) -> float | None:
 
 
 def count(usage: Json, *keys: str) -> int:
+    """Add up the token counts under `keys`. A missing one is 0."""
     return sum(int(usage.get(key) or 0) for key in keys)

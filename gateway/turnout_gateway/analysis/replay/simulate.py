@@ -31,10 +31,12 @@ class Turn:
     output: int
     time: float | None
     measured: bool
-    """The token counts are the log's own."""
+    """Whether the token counts come from the log, and not from an estimate."""
 
 
 class Replay:
+    """One run, parsed once so that it can be decided and priced under several settings."""
+
     def __init__(self, run: Run, file: Path, route: OfflineRoute) -> None:
         self._route = route
         self._timelines: list[Timeline] = []
@@ -45,12 +47,18 @@ class Replay:
             if segment.messages:
                 request = read_request(run.body | {key: segment.messages}, file, segment.line, run.format)
                 timeline = Timeline(request.items, families)
-                self.turns += _turns(len(self._timelines), segment, request, timeline, pending=bool(run.body))
+                self.turns += _turns(
+                    len(self._timelines), segment, request, timeline, is_saved_request=bool(run.body)
+                )
                 self._timelines.append(timeline)
 
     def decide(self, spec: StageRouteSpec) -> list[TierChoice]:
+        """Choose a tier for every turn under `spec`."""
         cascades = [Cascade(spec, timeline) for timeline in self._timelines]
-        return [self._fitted(cascades[turn.segment].decide(turn.position), turn) for turn in self.turns]
+        return [
+            self._with_overflow_fallback(cascades[turn.segment].decide(turn.position), turn)
+            for turn in self.turns
+        ]
 
     def cost(self, tiers: Sequence[Tier]) -> float | None:
         """The cost of the run if its turns had gone to `tiers`. None if one of those has no price."""
@@ -64,8 +72,8 @@ class Replay:
             total += usd
         return total
 
-    def _fitted(self, decision: TierChoice, turn: Turn) -> TierChoice:
-        """As the gateway does, turn to the other tier when the prompt overflows."""
+    def _with_overflow_fallback(self, decision: TierChoice, turn: Turn) -> TierChoice:
+        """Switch to the other tier if only that one has room for the prompt, as the gateway does."""
         other: Tier = "efficient" if decision.tier == "capable" else "capable"
         if not self._fits(decision.tier, turn) and self._fits(other, turn):
             return replace(decision, tier=other, reason=TOO_LONG)
@@ -77,26 +85,28 @@ class Replay:
 
 
 def switches(decisions: Sequence[TierChoice]) -> int:
+    """Count the changes of tier from one turn to the next."""
     return sum(earlier.tier != later.tier for earlier, later in pairwise(decisions))
 
 
 def _turns(
-    number: int, segment: Segment, request: Request, timeline: Timeline, pending: bool
+    number: int, segment: Segment, request: Request, timeline: Timeline, is_saved_request: bool
 ) -> Iterator[Turn]:
+    """Yield a segment's new model calls, with the log's token counts or else with estimates."""
     sizes = (Request.of([item]).estimate_tokens() for item in request.items)
-    before = list(accumulate(sizes, initial=request.with_items([]).estimate_tokens()))
+    tokens_before = list(accumulate(sizes, initial=request.with_items([]).estimate_tokens()))
     spans = timeline.spans
-    if pending and request.items[-1].role != "assistant":  # A saved request is itself a turn.
+    if is_saved_request and request.items[-1].role != "assistant":  # A saved request is itself a turn.
         spans = [*spans, (len(request.items), len(request.items))]
-    unseen = 0  # Logs leave out the instructions and tools, which their own token counts reveal.
+    unlogged = 0  # Tokens of the instructions and tools, which logs leave out but do count.
     for position, (start, end) in enumerate(spans):
         if start < segment.inherited:
             continue
-        notes = [segment.recorded[index] for index in range(start, end) if index in segment.recorded]
-        measured = next((note for note in notes if note.prompt), None)
+        records = [segment.recorded[index] for index in range(start, end) if index in segment.recorded]
+        measured = next((record for record in records if record.prompt), None)
         if measured:
-            unseen = measured.prompt - before[start]
+            unlogged = measured.prompt - tokens_before[start]
         # Claude Code can log a reply's usage from before most of it was written.
-        output = max(measured.output if measured else 0, before[end] - before[start])
-        time = notes[0].time if notes else None
-        yield Turn(number, position, max(1, before[start] + unseen), output, time, bool(measured))
+        output = max(measured.output if measured else 0, tokens_before[end] - tokens_before[start])
+        time = records[0].time if records else None
+        yield Turn(number, position, max(1, tokens_before[start] + unlogged), output, time, bool(measured))
