@@ -17,7 +17,7 @@ MAX_DELTAS = 200
 
 @dataclass(frozen=True)
 class Answer:
-    """All that a writer needs to know."""
+    """Everything that a wire's writer needs to write one reply."""
 
     seen: Seen
     say: Say
@@ -30,20 +30,26 @@ class Answer:
         return self.say.quirks or self.options.quirks
 
     def call_id(self, call: Call, field: str, prefix: str) -> Json:
+        """The id field of a call, or no field under the `no_ids` quirk."""
         return {} if self.quirks.no_ids else {field: new_id(prefix) if call.id is None else call.id}
 
     def arguments(self, call: Call) -> str:
+        """A call's arguments as text, or nothing for empty ones under the `no_arguments` quirk."""
         return "" if self.quirks.no_arguments and not call.arguments else call.text
 
     def usage(self, usage: Json) -> Json:
+        """The `usage` field, or no field under the `no_usage` quirk."""
         return {} if self.quirks.no_usage else {"usage": usage}
 
     def finish(self, reason: str) -> str | None:
+        """The finish reason to send: `reason`, unless a quirk replaces it."""
         return reason if self.quirks.finish_reason is None else self.quirks.finish_reason or None
 
 
 @dataclass(frozen=True)
 class Event:
+    """One event of a streamed reply."""
+
     data: Json | str
     reports: Tokens | None = None
     """The usage that a reader knows once it has this event."""
@@ -51,7 +57,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Written:
-    """One reply in both of its forms."""
+    """One reply, both as a JSON body and as a stream's events."""
 
     whole: Json
     events: list[Event]
@@ -62,14 +68,14 @@ def new_id(prefix: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Text deltas: a word each, unless the text is very long."""
+    """Split text into deltas: a word each, unless the text is very long."""
     found = re.findall(r"\s*\S+|\s+", text)
     step = len(found) // MAX_DELTAS + 1
     return ["".join(found[start : start + step]) for start in range(0, len(found), step)]
 
 
 def thirds(text: str) -> list[str]:
-    """Argument deltas, which split JSON at any character."""
+    """Split arguments into up to three deltas, cutting the JSON at any character."""
     step = len(text) // 3 + 1
     return [text[start : start + step] for start in range(0, len(text), step)]
 

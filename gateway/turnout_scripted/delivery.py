@@ -13,15 +13,17 @@ from .seen import Wire
 from .steps import Cut, ErrorEvent, Fail, Garble, Pause, Position
 from .tokens import Tokens
 
-# A reader that gets data and a reset together may drop the data, which would move the cut.
+# A reader that gets data and a reset together may drop the data, and so see the cut too early.
 SECONDS_BEFORE_RESET = 0.02
 
 
 async def wait(until: asyncio.Event | None) -> None:
+    """Wait for the event or, with none, until cancelled."""
     await (until or asyncio.Event()).wait()
 
 
 def reset(request: web.BaseRequest) -> None:
+    """Close the connection with a TCP reset."""
     if transport := request.transport:
         linger = struct.pack("ii", 1, 0)
         transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
@@ -29,6 +31,7 @@ def reset(request: web.BaseRequest) -> None:
 
 
 def failure(fail: Fail, wire: Wire) -> web.Response:
+    """Make the HTTP error reply for a `Fail` step."""
     body = Refusal(fail.message, fail.status, code=fail.code).body(wire) if fail.body is None else fail.body
     response = web.Response(status=fail.status, body=encode(body), content_type="application/json")
     if fail.retry_after is not None:
@@ -38,6 +41,8 @@ def failure(fail: Fail, wire: Wire) -> web.Response:
 
 
 class Delivery:
+    """Sends one reply frame by frame, with its faults, and reports the usage that went out."""
+
     def __init__(
         self,
         answer: Answer,
@@ -55,7 +60,7 @@ class Delivery:
         say, frames = self._answer.say, self._frames()
         self._answer.seen.events = len(frames)
         given = say.fault if isinstance(say.fault, Sequence) else [say.fault]
-        faults = [(self._place(fault.after, [data for data, _ in frames]), fault) for fault in given]
+        faults = [(self._frames_before(fault.after, [data for data, _ in frames]), fault) for fault in given]
         await self._response.prepare(request)
         for sent, (data, reports) in enumerate([*frames, (b"", None)]):
             for fault in (fault for place, fault in faults if place == sent):
@@ -81,6 +86,7 @@ class Delivery:
         return self._response
 
     def _frames(self) -> list[tuple[bytes, Tokens | None]]:
+        """The reply's frames, each with the usage that it reports. A JSON body is two halves."""
         if not self._streamed:
             body = encode(self._written.whole)
             return [(body[: len(body) // 2], None), (body[len(body) // 2 :], self._answer.tokens)]
@@ -97,7 +103,8 @@ class Delivery:
             return data
         return b"event" + colon + encode(event.data["type"]) + end + data
 
-    def _place(self, position: Position, frames: list[bytes]) -> int:
+    def _frames_before(self, position: Position, frames: list[bytes]) -> int:
+        """Count the frames that go out before a fault at `position`."""
         if isinstance(position, int):
             last = len(frames) if self._streamed else 1
             return max(len(frames) + position, 0) if position < 0 else min(position, last)

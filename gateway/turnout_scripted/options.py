@@ -7,7 +7,10 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Quirks:
-    """Liberties that open-source servers take in their replies. For odd or repeated ids, set `Call.id`."""
+    """Ways in which open-source servers' replies depart from the API.
+
+    For odd or repeated ids, set `Call.id`.
+    """
 
     no_ids: bool = False
     """Tool calls carry no id."""
@@ -37,13 +40,15 @@ class Quirks:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """What one model accepts and refuses."""
+
     strict: bool = True
     """False accepts any readable request. The key and the context window still apply."""
     any_signature: bool = False
     """Accept reasoning whoever issued it, so that a recorded request can be replayed."""
     context_window: int | None = None
     overflow: str | None = None
-    """A key of `OVERFLOW_WORDINGS`. By default, that of the wire's own provider."""
+    """How it words an overflow: a key of `OVERFLOW_WORDINGS`. By default, as the wire's own provider does."""
     output_counts: bool = False
     """The output allowance must fit in the window too, as on vLLM and older Claude models."""
     late_system: bool | None = None

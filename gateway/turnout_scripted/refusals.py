@@ -45,6 +45,7 @@ class Refusal(Exception):
         self.message, self.status, self.fields = message, status, fields
 
     def body(self, wire: Wire) -> Json:
+        """Write the error in the shape that `wire` uses."""
         if wire == "messages":
             usual = "api_error" if self.status >= 500 else "invalid_request_error"
             kind = self.fields.get("type") or ANTHROPIC_TYPES.get(self.status, usual)
@@ -55,11 +56,13 @@ class Refusal(Exception):
 
 
 def require(condition: object, message: str, **fields: Any) -> None:
+    """Refuse the request with `message` unless `condition` holds."""
     if not condition:
         raise Refusal(message, **fields)
 
 
 def overflow(wire: Wire, wording: str | None, prompt: int, output: int, window: int) -> Refusal:
+    """Make the refusal of a prompt that is too long, in one provider's words."""
     wording = wording or OWN_WORDING[wire]
     text = OVERFLOW_WORDINGS[wording].format(
         prompt=prompt, output=output, total=prompt + output, window=window
@@ -86,7 +89,7 @@ def check_key(seen: Seen, key: str | None) -> None:
 
 
 def check_fields(seen: Seen, options: Options, known: Collection[str]) -> None:
-    """The rules for a request's top level."""
+    """Check a request's top-level fields against those that the wire and the model accept."""
     body = seen.body
     unknown = "{}: Extra inputs are not permitted" if seen.wire == "messages" else "Unknown parameter: '{}'."
     for name in body:
@@ -121,11 +124,12 @@ def check_name(name: str, where: str, limit: int = 64) -> None:
 
 
 def check_unique(values: Iterable[object], what: str) -> None:
-    met = set()
+    earlier = set()
     for value in values:
-        require(value not in met, f"{what} must be unique: {value!r} is repeated.")
-        met.add(value)
+        require(value not in earlier, f"{what} must be unique: {value!r} is repeated.")
+        earlier.add(value)
 
 
 def check_choice(seen: Seen, name: str | None) -> None:
+    """Check that the tool that `tool_choice` names is on offer."""
     require(name is None or name in seen.tool_names, f"tool_choice: tool '{name}' not found in 'tools'.")

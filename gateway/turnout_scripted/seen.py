@@ -24,7 +24,7 @@ class SeenCall:
     id: str
     name: str
     arguments: Any
-    """Decoded, unless it is a custom tool's input or is not JSON."""
+    """The decoded JSON, or the text itself if it is a custom tool's input or is not JSON."""
     namespace: str | None = None
     result: str | None = None
     is_error: bool = False
@@ -46,15 +46,17 @@ class Turn:
 
 @dataclass(eq=False, repr=False)
 class Seen:
+    """The record of one request, for scripts to read and tests to assert on."""
+
     wire: Wire
     path: str
-    """With its query string."""
+    """The request's path, with its query string."""
     headers: Mapping[str, str]
     raw: bytes
     body: Json = field(default_factory=dict)
     model: str = ""
     counting: bool = False
-    """A `count_tokens` request."""
+    """Whether it is a `count_tokens` request."""
 
     instructions: list[str] = field(default_factory=list)
     """The system texts that come before the first turn."""
@@ -65,6 +67,8 @@ class Seen:
     blocks: list[str] = field(default_factory=list)
     """The prompt in cache order, free of cache markers and of differences in spelling."""
     breakpoints: list[int] | None = None
+    """The length in blocks of each prefix that is marked for caching. None on wires that cache every
+    prefix."""
 
     refusal: str | None = None
     events: int = 0

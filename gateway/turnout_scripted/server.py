@@ -34,7 +34,7 @@ PATHS: dict[str, Wire] = {
 }
 WIRES = {"chat": chat, "messages": messages, "responses": responses}
 MAX_BODY_BYTES = 64 << 20
-PATIENCE_SECONDS = 30
+WAIT_SECONDS = 30
 
 
 class ScriptedModel:
@@ -112,7 +112,7 @@ class ScriptedModel:
         await self._until(lambda: not self.open)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(WAIT_SECONDS):
             while not condition():  # noqa: ASYNC110 (the server may be on another thread's loop)
                 await asyncio.sleep(0.002)
 
@@ -128,7 +128,7 @@ class ScriptedModel:
 
     async def __aexit__(self, *exception: object) -> None:
         await self._runner.cleanup()
-        if self._script_error:  # Or a failed assertion in a script would pass for a provider's 500.
+        if self._script_error:  # Otherwise a failed assertion in a script would look like a provider's 500.
             raise self._script_error
 
     def __enter__(self) -> Self:
@@ -153,7 +153,7 @@ class ScriptedModel:
         if self._keep_seen:
             self.seen.append(seen)
         try:
-            options = self._admit(seen)
+            options = self._read_and_check(seen)
             if seen.counting:
                 return web.json_response({"input_tokens": seen.prompt_tokens})
             return await self._perform(request, seen, options, await self._next_step(seen))
@@ -174,7 +174,8 @@ class ScriptedModel:
         finally:
             self.open -= 1
 
-    def _admit(self, seen: Seen) -> Options:
+    def _read_and_check(self, seen: Seen) -> Options:
+        """Fill in `seen` and return its model's options, or raise the `Refusal` that a provider would."""
         wire = WIRES[seen.wire]
         try:
             seen.body = {**json.loads(seen.raw)}
@@ -193,6 +194,7 @@ class ScriptedModel:
         return options
 
     async def _next_step(self, seen: Seen) -> Step:
+        """Take the model's next step. A function is called with the request, and stays if it is last."""
         steps = self._scripts.get(seen.model)
         script = steps[0] if steps else self.default
         if steps and (len(steps) > 1 or not callable(script)):
@@ -223,9 +225,11 @@ class ScriptedModel:
         raise TypeError(f"A script gave {step!r}, which is not a step such as Say or Fail.")
 
     def _count(self, seen: Seen, say: Say) -> Tokens:
+        """Count a reply's tokens, reading and writing the prompt cache."""
         output = "".join([say.think or "", say.text, *(call.name + call.text for call in say.calls)])
         return replace(self._cache.use(seen.model, seen.blocks, seen.breakpoints), output=count(output) or 1)
 
     def _report(self, seen: Seen, so_far: Tokens) -> None:
+        """Add to the books the usage that has gone out since the last report."""
         self.books[seen.model] += so_far - seen.reported
         seen.reported = so_far

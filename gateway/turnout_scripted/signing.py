@@ -13,12 +13,12 @@ class Signer:
         self._secret = issuer.encode()
 
     def sign(self, text: str, *claims: str) -> str:
-        """A token that vouches for `text` and carries `claims`."""
+        """Make a token that is valid only for `text`, and that carries `claims`."""
         payload = json.dumps([secrets.token_hex(4), *claims]).encode()
         return base64.b64encode(self._mac(text, payload) + payload).decode()
 
     def claims(self, text: str, token: str) -> list[str] | None:
-        """What the token carries, or None if it is foreign or was made for another text."""
+        """Return what the token carries, or None if another issuer made it or it is for another text."""
         try:
             data = base64.b64decode(token, validate=True)
         except ValueError:

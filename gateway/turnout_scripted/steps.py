@@ -54,9 +54,11 @@ Fault = Cut | Garble | ErrorEvent | Pause
 
 @dataclass(frozen=True)
 class Call:
+    """A tool call in a reply."""
+
     name: str
     arguments: Mapping[str, Any] | str = field(default_factory=dict)
-    """A string is sent as it is: broken JSON, or a custom tool's input."""
+    """The arguments. A string is sent as it is: broken JSON, or a custom tool's input."""
     _: KW_ONLY
     id: str | None = None
     namespace: str | None = None
@@ -88,9 +90,9 @@ class Say:
     """Extension fields for the reply object and, on Chat, for every chunk."""
     headers: Mapping[str, str] = field(default_factory=dict)
     usage: Tokens | None = None
-    """Report this, rather than counting."""
+    """The usage to report, in place of counting the tokens."""
     quirks: Quirks | None = None
-    """In place of the model's."""
+    """The quirks of this reply, in place of the model's."""
     fault: Fault | Sequence[Fault] = ()
     delay: float = 0
     """Seconds before each event."""

@@ -12,7 +12,7 @@ CACHE_ENTRIES = 20_000
 
 @dataclass(frozen=True)
 class Tokens:
-    """Four counts that do not overlap."""
+    """The token usage of a call, as four counts that do not overlap."""
 
     input: int = 0
     cached: int = 0
@@ -31,21 +31,27 @@ class Tokens:
 
 
 def count(text: str) -> int:
+    """Count tokens, at four characters each."""
     return (len(text) + 3) // 4
 
 
-def link(prefix: bytes, block: str) -> bytes:
+def extend_digest(prefix: bytes, block: str) -> bytes:
     """The digest of a prefix that has grown by one block."""
     return sha256(prefix + block.encode()).digest()
 
 
 class PromptCache:
+    """Remembers the digests of recent prompt prefixes, for each model."""
+
     def __init__(self) -> None:
         self._prefixes: OrderedDict[bytes, None] = OrderedDict()
 
     def use(self, model: str, blocks: Sequence[str], breakpoints: Sequence[int] | None) -> Tokens:
-        """Read and write the cache. A breakpoint is a prefix's length in blocks; None caches every prefix."""
-        digests = list(accumulate(blocks, link, initial=ascii(model).encode()))
+        """Read and write the cache, and return how the prompt's tokens are billed.
+
+        A breakpoint is a prefix's length in blocks. With None, every prefix is cached.
+        """
+        digests = list(accumulate(blocks, extend_digest, initial=ascii(model).encode()))
         sizes = list(accumulate(map(count, blocks), initial=0))
         written = range(1, len(blocks) + 1) if breakpoints is None else breakpoints
         reach = 0 if breakpoints is None else LOOKBACK_BLOCKS

@@ -31,7 +31,7 @@ def write(answer: Answer) -> Written:
             signature = answer.signer.sign(say.think or "")
             block = {"type": "reasoning.text", "index": 0}
             message["reasoning_details"] = [block | {"text": say.think or "", "signature": signature}]
-            details = [block | {"text": piece} for piece in words(say.think or "")]
+            details = [block | {"text": fragment} for fragment in words(say.think or "")]
             details.append(block | {"signature": signature})
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": finish}
     whole = {**head, "object": "chat.completion", "choices": [choice], **usage}
@@ -46,9 +46,9 @@ def write(answer: Answer) -> Written:
         return Event({**head, "choices": [choice]})
 
     events = [chunk({"role": "assistant", "content": None if message["content"] is None else ""})]
-    events += [chunk({field: piece}) for piece in words(say.think or "")]
+    events += [chunk({field: fragment}) for fragment in words(say.think or "")]
     events += [chunk({"reasoning_details": [detail]}) for detail in details]
-    events += [chunk({"content": piece}) for piece in words(say.text)]
+    events += [chunk({"content": fragment}) for fragment in words(say.text)]
     deltas = [_deltas(answer, index, call) for index, call in enumerate(calls)]
     ordered = chain(*zip_longest(*deltas)) if answer.quirks.interleaved_calls else chain(*deltas)
     events += [chunk({"tool_calls": [delta]}) for delta in ordered if delta]
@@ -70,6 +70,7 @@ def _call(answer: Answer, call: Call) -> Json:
 
 
 def _deltas(answer: Answer, index: int, call: Json) -> list[Json]:
+    """Split a call into the fragments that stream it."""
     function = call["function"]
     if answer.quirks.whole_calls or "arguments" not in function:
         return [{"index": index, **call}]

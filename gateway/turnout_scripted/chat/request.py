@@ -24,6 +24,7 @@ PARTS_BY_ROLE = {
 
 
 def read(seen: Seen) -> None:
+    """Fill in `seen` from its body."""
     view = View(seen)
     for tool in seen.body.get("tools") or []:
         view.block("tool", tool)
@@ -49,6 +50,7 @@ def read(seen: Seen) -> None:
 
 
 def check(seen: Seen, options: Options, signer: Signer) -> None:
+    """Raise a `Refusal` for the first rule that the request breaks."""
     body = seen.body
     check_fields(seen, options, FIELDS)
     require(
@@ -105,6 +107,7 @@ def _check_message(message: Json, where: str, options: Options) -> None:
 
 
 def _check_signature(message: Json, field: str, signer: Signer) -> None:
+    """Check the signature of a tool turn, as OpenRouter or Gemini does."""
     if field == "reasoning_details":
         for detail in message.get(field, []):
             valid = signer.claims(detail.get("text", ""), detail.get("signature", "")) is not None
@@ -117,6 +120,7 @@ def _check_signature(message: Json, field: str, signer: Signer) -> None:
 
 
 def _check_pairing(messages: list[Json]) -> None:
+    """Check that each tool call is answered by the tool messages right after it, and nothing else is."""
     waiting: list[str] = []
     for message in [*messages, {"role": "end"}]:
         if message["role"] == "tool":

@@ -41,7 +41,7 @@ def error_event(error: Refusal, written: Written, position: int) -> Event:
 
 
 def _blocks(answer: Answer) -> Iterator[tuple[Json, Json, list[Json]]]:
-    """Each block: whole, as it opens a stream, and its deltas."""
+    """Yield each content block in three forms: whole, as it opens a stream, and as its deltas."""
     say = answer.say
     block: Json
     if say.redacted or say.think is not None:
@@ -54,9 +54,11 @@ def _blocks(answer: Answer) -> Iterator[tuple[Json, Json, list[Json]]]:
     for call in say.calls:
         block = {"type": "tool_use", **answer.call_id(call, "id", "toolu_"), "name": call.name, "input": {}}
         arguments = decoded(call.text)
-        pieces = thirds(call.text) if call.arguments else []
+        fragments = thirds(call.text) if call.arguments else []
         opening = [""] if answer.arguments(call) else []
-        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in [*opening, *pieces]]
+        deltas = [
+            {"type": "input_json_delta", "partial_json": fragment} for fragment in [*opening, *fragments]
+        ]
         yield {**block, "input": arguments if isinstance(arguments, dict) else {}}, block, deltas
 
 
@@ -67,7 +69,7 @@ def _thinking(answer: Answer) -> Iterator[tuple[Json, Json, list[Json]]]:
         yield block, block, []
     if text is not None:
         signature = "" if answer.quirks.unsigned else chain.sign(text)
-        deltas = [{"type": "thinking_delta", "thinking": piece} for piece in words(text)]
+        deltas = [{"type": "thinking_delta", "thinking": fragment} for fragment in words(text)]
         if signature:
             deltas.append({"type": "signature_delta", "signature": signature})
         block = {"type": "thinking", "thinking": text, "signature": signature}

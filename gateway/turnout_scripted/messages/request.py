@@ -24,12 +24,13 @@ ATTRIBUTION = "x-anthropic-billing-header:"
 
 
 def read(seen: Seen) -> None:
+    """Fill in `seen` from its body, cache breakpoints included."""
     view, body = View(seen), seen.body
     breakpoints: list[int] = []
     seen.breakpoints = breakpoints
 
     def add(place: str, block: Json) -> None:
-        view.block(place, _plain(block))
+        view.block(place, _normalised(block))
         breakpoints.extend(len(seen.blocks) for part in _with_nested(block) if part.get("cache_control"))
 
     for tool in body.get("tools") or []:
@@ -58,11 +59,13 @@ def read(seen: Seen) -> None:
 
 
 def _with_nested(block: Json) -> list[Json]:
+    """List the block and, for a tool result, the blocks inside it."""
     content = block.get("content")
     return [block, *content] if block.get("type") == "tool_result" and isinstance(content, list) else [block]
 
 
-def _plain(block: Json) -> Json:
+def _normalised(block: Json) -> Json:
+    """Give a tool result one spelling, without cache markers, so that equal prompts compare equal."""
     if block.get("type") != "tool_result":
         return block
     content = [without(part, "cache_control") for part in parts(block.get("content"))]
@@ -70,6 +73,7 @@ def _plain(block: Json) -> Json:
 
 
 def check(seen: Seen, options: Options, signer: Signer) -> None:
+    """Raise a `Refusal` for the first rule that the request breaks."""
     body = seen.body
     require("anthropic-version" in seen.headers, "anthropic-version: header is required")
     check_fields(seen, options, COUNTING_FIELDS if seen.counting else FIELDS)
@@ -156,6 +160,7 @@ def _check_block(block: Json, role: str, where: str) -> None:
 
 
 def _check_order(seen: Seen, options: Options) -> None:
+    """Check the order of roles, and that each tool call's result opens the next message."""
     merged = [
         (role, [block for message in group for block in parts(message["content"])])
         for role, group in groupby(seen.body["messages"], key=lambda message: message["role"])

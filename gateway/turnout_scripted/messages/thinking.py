@@ -1,7 +1,7 @@
 """Thinking signatures, bound to the model, the prompt before them and the thinking block before them.
 
-Thinking is left out of the prompt's digest and chained apart. So it may be removed from the start, from the
-end or everywhere, but not from the middle, and a block that was removed may not come back.
+The prompt's digest leaves thinking out, and each block names the one before. So thinking may be removed from
+the start, the end or everywhere, but not from the middle, and a block that was removed may not come back.
 """
 
 import json
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from ..refusals import Refusal, require
 from ..seen import Json, Seen
 from ..signing import Signer
-from ..tokens import link
+from ..tokens import extend_digest
 
 THINKING = ("thinking", "redacted_thinking")
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
@@ -19,14 +19,18 @@ BINDING_BETA = "thinking-binding-controls-2026-08-01"
 
 @dataclass
 class Chain:
-    """A request's thinking as its model reads it, to which the reply's blocks are added."""
+    """Verifies a request's thinking blocks in order, then signs the reply's as their continuation."""
 
     seen: Seen
     signer: Signer
     prefix: bytes = b""
+    """The digest of the prompt so far, without its thinking."""
     last: str = ""
+    """The start of the last valid signature."""
     invalid: list[int] = field(default_factory=list)
+    """The indexes of blocks whose signature is not this issuer's, or is for other text."""
     unbound: list[int] = field(default_factory=list)
+    """The indexes of blocks that were signed after another prompt, or that follow such a block."""
 
     def __post_init__(self) -> None:
         for index, block in self._thinking():
@@ -48,13 +52,13 @@ class Chain:
         return token
 
     def _thinking(self) -> Iterator[tuple[int, Json]]:
-        """Each thinking block, with `prefix` brought up to it."""
+        """Yield each thinking block with its index, after updating `prefix` with the blocks before it."""
         for index, text in enumerate(self.seen.blocks):
             _, block = json.loads(text)
             if block.get("type") in THINKING:
                 yield index, block
             else:
-                self.prefix = link(self.prefix, text)
+                self.prefix = extend_digest(self.prefix, text)
 
 
 def check_signatures(seen: Seen, signer: Signer) -> None:

@@ -12,7 +12,7 @@ from ..tokens import Tokens
 INCOMPLETE_REASONS = {"length": "max_output_tokens", "refusal": "content_filter"}
 
 Item = tuple[Json, Json, list[tuple[str, Json]]]
-"""An output item: whole, as it opens a stream, and the events between."""
+"""An output item in three forms: whole, as it opens a stream, and as the events in between."""
 
 
 def write(answer: Answer) -> Written:
@@ -84,11 +84,11 @@ def _reasoning(answer: Answer, text: str) -> Item:
     start = {**item, "summary": []}
     if not answer.quirks.unsigned:
         item["encrypted_content"] = answer.signer.sign("", "responses")
-        start["encrypted_content"] = item["encrypted_content"][:16]  # Only the last copy is sure to be whole.
+        start["encrypted_content"] = item["encrypted_content"][:16]  # Clients must use the final copy.
     at = {"summary_index": 0}
     between: list[tuple[str, Json]] = [
         ("reasoning_summary_part.added", {**at, "part": {**part, "text": ""}}),
-        *(("reasoning_summary_text.delta", {**at, "delta": piece}) for piece in words(text)),
+        *(("reasoning_summary_text.delta", {**at, "delta": fragment}) for fragment in words(text)),
         ("reasoning_summary_text.done", {**at, "text": text}),
         ("reasoning_summary_part.done", {**at, "part": part}),
     ]
@@ -101,7 +101,7 @@ def _message(answer: Answer) -> Item:
     start = {"id": new_id("msg_"), "type": "message", "role": "assistant", "status": "in_progress"}
     between: list[tuple[str, Json]] = [
         ("content_part.added", {**at, "part": {**part, "text": ""}}),
-        *(("output_text.delta", {**at, "delta": piece, "logprobs": []}) for piece in words(text)),
+        *(("output_text.delta", {**at, "delta": fragment, "logprobs": []}) for fragment in words(text)),
         ("output_text.done", {**at, "text": text, "logprobs": []}),
         ("content_part.done", {**at, "part": part}),
     ]
@@ -121,7 +121,7 @@ def _call(answer: Answer, call: Call) -> Item:
         **({"namespace": call.namespace} if call.namespace else {}),
         field: "",
     }
-    between = [(f"{kind}_{field}.delta", {"delta": piece}) for piece in thirds(text)]
+    between = [(f"{kind}_{field}.delta", {"delta": fragment}) for fragment in thirds(text)]
     between.append((f"{kind}_{field}.done", {field: text}))
     return {**start, "status": "completed", field: text}, start, between
 

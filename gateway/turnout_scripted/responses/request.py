@@ -21,6 +21,7 @@ INPUT_PARTS = ("input_text", "input_image", "input_file", "input_audio", "encryp
 
 
 def read(seen: Seen) -> None:
+    """Fill in `seen` from its body."""
     view, body = View(seen), seen.body
     for tool in body.get("tools") or []:
         view.block("tool", tool)
@@ -50,6 +51,7 @@ def read(seen: Seen) -> None:
 
 
 def _items(seen: Seen) -> list[Json]:
+    """The request's `input` as a list in which every item has a type."""
     given = seen.body["input"]
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     return [{"type": "message" if "role" in item else "item_reference", **item} for item in items]
@@ -69,6 +71,7 @@ def _read_tool(seen: Seen, tool: Json, namespace: str | None = None) -> None:
 
 
 def check(seen: Seen, options: Options, signer: Signer) -> None:
+    """Raise a `Refusal` for the first rule that the request breaks."""
     body, items = seen.body, _items(seen)
     check_fields(seen, options, FIELDS)
     for name in ("previous_response_id", "conversation"):
@@ -132,6 +135,7 @@ def _check_parts(content: list[Json], allowed: tuple[str, ...], where: str) -> N
 
 
 def _check_pairing(items: list[Json]) -> None:
+    """Check that each call has one output of its own type, and each output a call."""
     waiting: dict[str, str] = {}
     for item in items:
         if item["type"] in CALLS:
