@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 RESYNC = 30.0
 """The most seconds between two reconciles, so that a change that a watch missed is still applied."""
-PATIENCE = 2.0
+POD_WAIT_SECONDS = 2.0
 """Seconds to wait for pods to load a change. That is usually enough, so an object's status is written once,
 not twice."""
 
@@ -76,7 +76,7 @@ class Reconciler:
         except KubeError as error:
             failure = error
         self._gateways.expect(snapshot.pods, config.digests)
-        await self._gateways.catch_up(0 if failure else PATIENCE)
+        await self._gateways.catch_up(0 if failure else POD_WAIT_SECONDS)
 
         pods, write_error = self._gateways.ready(), str(failure) if failure else None
         states = [

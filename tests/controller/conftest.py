@@ -111,6 +111,6 @@ class World:
 
 @pytest.fixture
 async def world(monkeypatch):
-    monkeypatch.setattr(reconciler, "PATIENCE", 0.1)
+    monkeypatch.setattr(reconciler, "POD_WAIT_SECONDS", 0.1)
     async with aiohttp.ClientSession() as http, contextlib.AsyncExitStack() as stack:
         yield World(http, stack)

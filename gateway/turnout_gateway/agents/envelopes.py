@@ -74,7 +74,7 @@ def unwrap(text: str) -> CommandOutput:
     )
 
 
-def session_in(text: str) -> str:
+def running_command_id(text: str) -> str:
     """Find Codex's number for a command that is still running, in a result or in the call that polls it."""
     found = _RUNNING_COMMAND_ID.search(text, 0, 300)
     return found[1] if found else ""

@@ -123,11 +123,13 @@ def _judge_run(action: Action, command: Command, output: CommandOutput, flagged:
     no_match = command.ends_in_filter and output.code == 1
     failed = (flagged or bool(output.code)) and not no_match
     complaint = (
-        scan.first(signs.COMPLAINTS) if failed or (output.code is None and not command.masked) else None
+        scan.first(signs.COMPLAINTS)
+        if failed or (output.code is None and not command.exit_code_masked)
+        else None
     )
     if command.only_quotes and action.family and not failed:
         return _failure(action, HARD, *complaint) if complaint else _OK
-    code_hidden = output.code is None or command.masked
+    code_hidden = output.code is None or command.exit_code_masked
     if command.echoes_code and _ECHOED_ZERO.search(output.text[-20:]):
         code_hidden = False
     check = scan.first(signs.FAILED_CHECKS)

@@ -59,7 +59,7 @@ class Command:
     """The directory that it changes to."""
     only_quotes: bool = True
     """Every program that it runs prints other people's text, as `git` and `curl` do."""
-    masked: bool = False
+    exit_code_masked: bool = False
     """Its exit code may come from a later step, such as `| tail`, and not from the program that matters."""
     echoes_code: bool = False
     """It ends by printing `$?`, and no earlier step has masked that code."""
@@ -89,9 +89,9 @@ def understand(text: str) -> Command:
             continue
         names = _names(words)
         echoes = not names.isdisjoint(programs.ECHOES)
-        command.echoes_code = echoes and not command.masked and words[-1].rstrip('"').endswith("$?")
+        command.echoes_code = echoes and not command.exit_code_masked and words[-1].rstrip('"').endswith("$?")
         if command.runs and segment.after != "&&":
-            command.masked = True
+            command.exit_code_masked = True
             command.expects_failure |= segment.after == "||"
         command.ends_in_filter = segment.after != "&&" and not names.isdisjoint(programs.FILTERS)
         edits = _edits(names, words)

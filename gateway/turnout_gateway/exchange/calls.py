@@ -67,7 +67,7 @@ class ModelCall:
         self._request = self._wire.without_stale_reasoning(request)
         self._failed: list[Endpoint] = []
         """The endpoint of each attempt that has used up a retry."""
-        self._restarted: dict[Endpoint, Destination] = {}
+        self._without_reasoning: dict[Endpoint, Destination] = {}
         """The endpoints that refused their own earlier reasoning, and how to write for them from now on."""
         self._latest: tuple[Attempt, Endpoint] | None = None
 
@@ -84,7 +84,7 @@ class ModelCall:
                 attempt.error = error.reason
                 error.redact(destination.endpoint.api_key)
                 if self._may_pass_without_reasoning(error, destination):
-                    self._restarted[destination.endpoint] = destination.restarted()
+                    self._without_reasoning[destination.endpoint] = destination.with_new_issuer()
                     continue
                 delay = retry_delay(error, len(self._failed), self._backend, services.settings.retry_seconds)
                 if delay is None:
@@ -121,9 +121,9 @@ class ModelCall:
     def _next_destination(self) -> Destination:
         destinations = self._admitted.route.destinations(self._backend, self._request.format)
         chosen = choose_destination(destinations, self._failed)
-        if self._restarted and chosen.endpoint in self._restarted:
-            return self._restarted[chosen.endpoint]
-        return chosen.continued(self._request)
+        if self._without_reasoning and chosen.endpoint in self._without_reasoning:
+            return self._without_reasoning[chosen.endpoint]
+        return chosen.with_latest_issuer(self._request)
 
     async def _send(self, destination: Destination, attempt: Attempt) -> IncomingReply:
         http_request, reader = await self._prepare(destination)

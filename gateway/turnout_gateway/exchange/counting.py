@@ -41,7 +41,9 @@ class CountHandler:
         backend = next((each for each in route.router.answering if each.format == format), None)
         if backend is None:
             return None
-        destination = choose_destination(route.destinations(backend, format), ()).continued(admitted.request)
+        destination = choose_destination(route.destinations(backend, format), ()).with_latest_issuer(
+            admitted.request
+        )
         try:
             async with asyncio.timeout(_SECONDS):
                 http_request = await self._prepare(admitted, destination)

@@ -40,7 +40,7 @@ class JoinedStream:
             pieces, self._opening = self._opening + pieces, []
         if self._verbatim and not writer.opened and (opened := _opened_in(pieces)):
             self._relaying = True
-            writer.adopt(opened)
+            writer.adopt_opening(opened)
         if not self._relaying:
             return self._write(_events(pieces))
         if not self._live:

@@ -29,7 +29,7 @@ class PieceStream:
         if self._size > self._max_stream:
             raise UpstreamError("invalid_response", f"The model's stream is over {self._max_stream} bytes.")
         pieces = []
-        for frame in reader.separated(self._framing.feed(chunk) if chunk else self._framing.rest()):
+        for frame in reader.split_mixed_frames(self._framing.feed(chunk) if chunk else self._framing.rest()):
             piece = reader.read_frame(frame)
             if piece.data or piece.events:  # Or a held turn would keep every ping and comment.
                 pieces.append(piece)

@@ -49,16 +49,16 @@ class Destination:
             destinations.append(cls(backend, endpoint, backend.spec.compat, issuer, tags))
         return destinations
 
-    def restarted(self) -> "Destination":
+    def with_new_issuer(self) -> "Destination":
         """A copy that sends no earlier reasoning, for the retry after the server refused its own.
 
         The client will resend the refused reasoning on every later turn. So the issuer gets a new suffix,
-        which tells new reasoning from old, and `continued` sends back only the new.
+        which tells new reasoning from old, and `with_latest_issuer` then keeps to the new.
         """
         issuer = f"{self.issuer.partition(_SUFFIX_MARK)[0]}{_SUFFIX_MARK}{secrets.token_hex(3)}"
         return replace(self, issuer=issuer, tags=True, replays_reasoning=False)
 
-    def continued(self, request: Request) -> "Destination":
+    def with_latest_issuer(self, request: Request) -> "Destination":
         """This destination with the issuer suffix of its newest reasoning in `request`, if that has one."""
         parts = (part for item in reversed(request.items) if not item.portable for part in item.parts)
         with suppress(BadRequest):  # What we cannot read may still suit a backend of the same wire.

@@ -114,7 +114,7 @@ class ReplyReader(ABC):
         """Whether the reply would be whole even if the stream broke now."""
         return False
 
-    def separated(self, frames: Iterable[bytes]) -> Iterable[bytes]:
+    def split_mixed_frames(self, frames: Iterable[bytes]) -> Iterable[bytes]:
         """Split any frame that has both content, which is sent at once, and a call that is held back."""
         return frames
 

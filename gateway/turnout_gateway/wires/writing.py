@@ -59,7 +59,7 @@ class StreamWriter(ABC):
                 out += self._finish_open_part(), self._close(event)
         return b"".join(out)
 
-    def adopt(self, opened: Opened) -> None:
+    def adopt_opening(self, opened: Opened) -> None:
         """Take on the id and model of an opening that the client got in the provider's own bytes."""
         self.id = opened.id or self.id
         self.write([opened])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from turnout_gateway.agents.calls import Action, interpret
-from turnout_gateway.agents.envelopes import session_in, unwrap
+from turnout_gateway.agents.envelopes import running_command_id, unwrap
 from turnout_gateway.agents.housekeeping import opens_with_summary
 from turnout_gateway.agents.results import Judgement, judge
 from turnout_gateway.conversation.items import Item, assistant_turns
@@ -81,7 +81,9 @@ class Timeline:
     def _origin(self, step: Step) -> Action:
         """The action that produced the step's result. For a poll, that is the slow command it waited for."""
         action = step.action
-        return self._started.get(session_in(action.call.arguments), action) if action.polls else action
+        return (
+            self._started.get(running_command_id(action.call.arguments), action) if action.polls else action
+        )
 
     @cached_property
     def _started(self) -> dict[str, Action]:
@@ -91,7 +93,7 @@ class Timeline:
             for turn in reversed(range(len(self)))
             if _may_contain(self._items_of(turn), [[b"session ID"], [b"session_id"]])
             for step in self.steps(turn)
-            if step.action.identity and (session := session_in(step.result.text))
+            if step.action.identity and (session := running_command_id(step.result.text))
         }
 
     def _read(self, turn: int) -> list[Step]:
@@ -142,7 +144,11 @@ class Timeline:
         if not later or step.outcome.status in ("not run", "running") or unwrap(step.result.text).running:
             return []
         here = action.directory
-        if action.command and action.command.masked and step.outcome.status not in ("failed", "passed"):
+        if (
+            action.command
+            and action.command.exit_code_masked
+            and step.outcome.status not in ("failed", "passed")
+        ):
             return [here] if here in later and self._origin(later[here]).text == action.text else []
         return [each for each in (here, "") if each in later] if here else list(later)
 

@@ -118,7 +118,7 @@ class ChatReader(ReplyReader):
     def has_all_content(self) -> bool:
         return self._finish_reason is not None
 
-    def separated(self, frames: Iterable[bytes]) -> Iterable[bytes]:
+    def split_mixed_frames(self, frames: Iterable[bytes]) -> Iterable[bytes]:
         if not self.context.holds_calls or self.phase is Phase.CALLS:
             return frames
         return [half for frame in frames for half in _prose_then_calls(frame)]

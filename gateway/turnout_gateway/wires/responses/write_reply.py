@@ -58,8 +58,8 @@ class ResponsesWriter(StreamWriter):
         self._must_renumber = True
         return super().keep_alive()
 
-    def adopt(self, opened: Opened) -> None:
-        super().adopt(opened)
+    def adopt_opening(self, opened: Opened) -> None:
+        super().adopt_opening(opened)
         self._sequence = 0
 
     def catch_up(self, events: Sequence[Event]) -> None:
