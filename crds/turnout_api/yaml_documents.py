@@ -128,7 +128,7 @@ def documents(data: bytes) -> Iterator[YamlDocument]:
     try:
         text = decode(data)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise DocumentError(line, "this is not UTF-8 text; save the file as UTF-8") from None
     if text.lstrip().startswith("{"):
         text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[1]}"') if pair[1] else pair[0], text)

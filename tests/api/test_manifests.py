@@ -100,6 +100,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, form):
         (ROUTE + "  picker: [\n", ":11: did not find expected"),
         (ROUTE + "  picker: \0\n", ":10: control characters"),
         ((ROUTE + "# é\n").encode("cp1252"), ":10: this is not UTF-8"),
+        (ROUTE.encode("utf-8-sig") + b"#\xe9\n", ":10: this is not UTF-8"),
         (ROUTE.replace("v1alpha1", "v1"), ":1: apiVersion: must be turnout.dev/v1alpha1"),
         (ROUTE.replace("StageRoute", "Stageroute"), ":2: kind: must be one of ModelBackend, StageRoute"),
         (ROUTE.replace("coder", "Coder"), ":4: metadata.name: must be a Kubernetes name"),
