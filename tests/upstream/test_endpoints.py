@@ -58,9 +58,14 @@ async def test_reasoning_goes_back_only_to_the_endpoint_that_made_it(model, spar
     assert [b"First thought" in seen.raw for seen in (model.seen[1], spare.seen[0])] == [True, False]
 
 
-async def test_a_backend_is_not_rested_while_one_of_its_endpoints_is_well(model, spare, gateway):
+async def test_an_endpoint_that_keeps_failing_is_rested_and_its_backend_is_not(model, spare, gateway):
     model.script("small", lambda _: Fail(503))
-    running = await gateway(backend("small", model, maxRetries=0), backend("big", model), stage_route())
-    for _ in range(FAILURES_BEFORE_REST + 1):
+    running = await gateway(backend("small", model), backend("big", model), stage_route())
+    turns = FAILURES_BEFORE_REST + 3
+    for _ in range(turns):
         await running.post("chat", request_body("chat", "coder"))
-    assert len(model.seen_by("small")) == FAILURES_BEFORE_REST + 1
+    assert (len(model.seen_by("small")), spare.requests, model.seen_by("big")) == (
+        FAILURES_BEFORE_REST,
+        turns,
+        [],
+    )

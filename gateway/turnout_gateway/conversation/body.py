@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Raw
 
-from turnout_gateway.conversation.errors import BodyReleased
+from turnout_gateway.conversation.errors import BodyFreed
 from turnout_gateway.conversation.items import Item
 from turnout_gateway.conversation.options import Options
 
@@ -15,7 +15,7 @@ _WORTH_DROPPING = 64 * 1024
 
 @dataclass(slots=True)
 class Contents:
-    """What a store holds until it is released."""
+    """What a store holds until it is freed."""
 
     body: bytes
     """The JSON as the client sent it. The fields and items are views of it."""
@@ -40,9 +40,9 @@ class BodyStore:
 
     @property
     def contents(self) -> Contents:
-        """Raises `BodyReleased` after `release`."""
+        """Raises `BodyFreed` after `free`."""
         if self._contents is None:
-            raise BodyReleased
+            raise BodyFreed
         return self._contents
 
     def drop_decoded(self) -> None:
@@ -53,6 +53,6 @@ class BodyStore:
             for item in contents.histories[0]:
                 item.decoded = None
 
-    def release(self) -> None:
+    def free(self) -> None:
         """Free the contents for good."""
         self._contents = None

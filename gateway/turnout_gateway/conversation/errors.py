@@ -30,7 +30,7 @@ class TurnoutError(Exception):
         self.message = message
 
 
-class BodyReleased(RuntimeError):
+class BodyFreed(RuntimeError):
     """Code read a request after its memory was freed. It is no TurnoutError, so that the bug gets logged."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec import Raw, Struct, structs
+from msgspec import Raw, Struct
 
 from turnout_gateway.conversation.parts import Part, Reasoning, Role, Text, ToolCall, ToolResult
 
@@ -51,10 +51,6 @@ class Item(Struct, eq=False, gc=False):
             assert self.raw is not None
             self.decoded = self.decode(self.raw)
         return self.decoded
-
-    def detached(self) -> "Item":
-        """A copy with bytes of its own, which can outlive the request's body without keeping it in memory."""
-        return self if self.raw is None else structs.replace(self, raw=self.raw.copy(), decoded=None)
 
     def without_reasoning(self) -> "Item":
         if self.portable or self.role != "assistant":

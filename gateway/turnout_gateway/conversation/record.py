@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from turnout_api.config import Backend, Route
+from turnout_api.config import Backend, Endpoint, Route
 from turnout_gateway.conversation.decisions import Decision, RouteDecision, TierDecision
 from turnout_gateway.conversation.reply import Usage
 
@@ -46,6 +46,12 @@ class Attempt:
     ended: float | None = None
     error: str = ""
     """An `errors.Reason`, or `cancelled`."""
+    endpoint: Endpoint | None = None
+
+    @property
+    def model(self) -> str:
+        """The model id that was sent."""
+        return self.endpoint.model if self.endpoint else self.backend.spec.model
 
 
 @dataclass(slots=True)
@@ -85,6 +91,11 @@ class Record:
     attempts: list[Attempt] = field(default_factory=list)
     fallbacks: list[FallbackReason] = field(default_factory=list)
     consults: list[Consult] = field(default_factory=list)
+
+    def add_decision(self, decision: Decision) -> None:
+        """Append `decision`, unless it only repeats the latest."""
+        if not self.decisions or self.decisions[-1] is not decision:
+            self.decisions.append(decision)
 
     @property
     def serving_route(self) -> Route | None:

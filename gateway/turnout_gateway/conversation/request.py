@@ -21,8 +21,8 @@ _TOKENS_PER_ATTACHMENT = 1500
 class Request(Struct, frozen=True, eq=False):
     """A small, unchanging view of a `BodyStore`, with the gateway's edits.
 
-    Keeping a request keeps no large data alive once its body is released. Reading `items`, `fields`,
-    `options`, `body` or `size` then raises `BodyReleased`.
+    Keeping a request keeps no large data alive once its body is freed. Reading `items`, `fields`,
+    `options`, `body` or `size` then raises `BodyFreed`.
     """
 
     store: BodyStore
@@ -30,7 +30,7 @@ class Request(Struct, frozen=True, eq=False):
     """The wire it arrived on. Empty for a request that the gateway made."""
     model: str = ""
     stream: bool = False
-    history: int = 0
+    items_index: int = 0
     """Which of the store's lists of items this copy uses."""
     preamble: str = ""
     """Goes ahead of the client's instructions."""
@@ -48,7 +48,7 @@ class Request(Struct, frozen=True, eq=False):
 
     @property
     def items(self) -> list[Item]:
-        return self.store.contents.histories[self.history]
+        return self.store.contents.histories[self.items_index]
 
     @property
     def fields(self) -> dict[str, Raw]:
@@ -87,7 +87,7 @@ class Request(Struct, frozen=True, eq=False):
     def with_items(self, items: list[Item]) -> "Request":
         histories = self.store.contents.histories
         histories.append(items)
-        return structs.replace(self, history=len(histories) - 1)
+        return structs.replace(self, items_index=len(histories) - 1)
 
     def with_preamble(self, text: str) -> "Request":
         return structs.replace(self, preamble=text)

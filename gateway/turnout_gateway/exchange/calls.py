@@ -13,9 +13,10 @@ from turnout_gateway.conversation.request import Request
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.services import Services
 from turnout_gateway.settings import Settings
+from turnout_gateway.upstream.endpoints import choose_destination
 from turnout_gateway.upstream.pieces import PieceStream
 from turnout_gateway.upstream.response import Response
-from turnout_gateway.upstream.retries import choose_destination, retry_delay
+from turnout_gateway.upstream.retries import retry_delay
 from turnout_gateway.upstream.transports.transport import HttpRequest
 from turnout_gateway.wires.destination import Destination
 from turnout_gateway.wires.failures import blames_reasoning
@@ -60,11 +61,12 @@ class ModelCall:
         request: Request,
         purpose: Purpose,
         *,
-        holds_calls: bool = False,
+        holds_tool_calls: bool = False,
     ) -> None:
         self._services, self._admitted, self._backend, self._purpose = services, admitted, backend, purpose
-        self._wire, self._holds_calls = WIRES[backend.format], holds_calls
+        self._wire, self._holds_calls = WIRES[backend.format], holds_tool_calls
         self._request = self._wire.without_stale_reasoning(request)
+        self._destinations = admitted.route.destinations(backend, request.format)
         self._failed: list[Endpoint] = []
         """The endpoint of each attempt that has used up a retry."""
         self._without_reasoning: dict[Endpoint, Destination] = {}
@@ -75,7 +77,8 @@ class ModelCall:
         """Make attempts until `read` gets through a reply, and return its result."""
         services, attempts = self._services, self._admitted.record.attempts
         while True:
-            destination, attempt = self._next_destination(), Attempt(self._backend, self._purpose)
+            destination = self._next_destination()
+            attempt = Attempt(self._backend, self._purpose, endpoint=destination.endpoint)
             self._latest = attempt, destination.endpoint
             attempts.append(attempt)
             try:
@@ -87,8 +90,9 @@ class ModelCall:
                     self._without_reasoning[destination.endpoint] = destination.with_new_issuer()
                     continue
                 delay = retry_delay(error, len(self._failed), self._backend, services.settings.retry_seconds)
-                if delay is None:
+                if delay is None or len(self._destinations) > 1:  # Either way, the call leaves this endpoint.
                     services.breaker.failed(self._backend, destination.endpoint, self._purpose, error)
+                if delay is None:
                     raise
             except BadRequest:
                 attempts.pop()  # It could not be written for this backend, so nothing was sent.
@@ -119,8 +123,7 @@ class ModelCall:
             raise error from None
 
     def _next_destination(self) -> Destination:
-        destinations = self._admitted.route.destinations(self._backend, self._request.format)
-        chosen = choose_destination(destinations, self._failed)
+        chosen = choose_destination(self._destinations, self._services.breaker, self._purpose, self._failed)
         if self._without_reasoning and chosen.endpoint in self._without_reasoning:
             return self._without_reasoning[chosen.endpoint]
         return chosen.with_latest_issuer(self._request)
@@ -142,7 +145,7 @@ class ModelCall:
             self._admitted.http.headers,
             same_wire=request.format == wire.format,
         )
-        return http_request, wire.reader_for(request, destination, names, holds_calls=self._holds_calls)
+        return http_request, wire.reader_for(request, destination, names, holds_tool_calls=self._holds_calls)
 
     def _may_pass_without_reasoning(self, error: UpstreamError, destination: Destination) -> bool:
         """Whether the server refused earlier reasoning that the request can do without."""

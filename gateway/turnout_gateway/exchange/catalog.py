@@ -12,6 +12,7 @@ from turnout_gateway.routing.seam import Delegator, Router
 from turnout_gateway.wires.destination import Destination
 
 _LISTED_NAMES = 50
+_MAX_DELEGATIONS = 8
 
 
 @dataclass(slots=True)
@@ -48,12 +49,21 @@ class Catalog:
         hint = f"Known models: {known}." if names else "No route has been applied yet."
         raise UnknownModel(f"Unknown model {model[:200]!r}. {hint}")
 
+    def serves(self, model: str) -> bool:
+        try:
+            self.find(model)
+        except (Unavailable, UnknownModel):
+            return False
+        return True
+
     def follow(
         self, route: Route, request: Request, caller: Caller
     ) -> tuple[LoadedRoute, list[RouteDecision]]:
-        """Follow `route` to the one that serves `request`. Also return each hand-off on the way."""
-        decisions = []
+        """Follow `route` to the one that serves `request`. Also return each delegation on the way."""
+        decisions: list[RouteDecision] = []
         while not isinstance(loaded := self._load(route), LoadedRoute):
+            if len(decisions) == _MAX_DELEGATIONS:
+                raise Unavailable(f"Model '{request.model}' is not available: its routes form a loop.")
             decisions.append(loaded.choose(request, caller))
             route = decisions[-1].route
         return loaded, decisions

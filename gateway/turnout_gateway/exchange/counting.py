@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.services import Services
-from turnout_gateway.upstream.retries import choose_destination
+from turnout_gateway.upstream.endpoints import choose_destination
 from turnout_gateway.upstream.transports.transport import HttpRequest
 from turnout_gateway.wires.codec import encode, from_upstream
 from turnout_gateway.wires.destination import Destination
@@ -41,9 +41,8 @@ class CountHandler:
         backend = next((each for each in route.router.answering if each.format == format), None)
         if backend is None:
             return None
-        destination = choose_destination(route.destinations(backend, format), ()).with_latest_issuer(
-            admitted.request
-        )
+        chosen = choose_destination(route.destinations(backend, format), self.services.breaker, "answer")
+        destination = chosen.with_latest_issuer(admitted.request)
         try:
             async with asyncio.timeout(_SECONDS):
                 http_request = await self._prepare(admitted, destination)

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from aiohttp import web
 
@@ -25,16 +25,25 @@ log = logging.getLogger(__name__)
 _CLIENT_LEFT = 499
 
 
+class Sender(NamedTuple):
+    """Who a request is from, as its port has checked."""
+
+    client: str
+    via_peer: bool = False
+    """Another pod has admitted the request already, and forwarded it here."""
+
+
 @dataclass(slots=True)
 class Admitted:
     """A request that has passed every check, with all that belongs to it."""
 
     http: web.BaseRequest
     wire: Wire
+    sender: Sender
     request: Request
     caller: Caller
     route: LoadedRoute
-    """The route that serves it, after any hand-offs."""
+    """The route that serves it, after any delegation."""
     memory: RequestMemory
     responder: Responder
     record: Record
@@ -55,19 +64,20 @@ async def run_request(
     services: Services,
     handler: Handler,
     wire: Wire,
-    authenticate: Callable[[web.BaseRequest], str],
+    authenticate: Callable[[web.BaseRequest], Awaitable[Sender]],
     http: web.BaseRequest,
 ) -> web.StreamResponse:
-    """Take one request from its arrival to its settlement. `authenticate` gives the client's name."""
+    """Take one request from its arrival to its settlement."""
     record = Record(new_id("req_"), wire.format, traceparent=http.headers.get("traceparent", ""))
     responder = Responder(http, wire, record, services.settings)
     admitted = None
     if handler.billed:
         services.telemetry.request_arrived()
     try:
-        client = record.client = authenticate(http)
+        sender = await authenticate(http)
+        record.client = sender.client
         with RequestMemory(services.admission, services.settings) as memory:
-            admitted = await _admit(services, http, wire, client, memory, responder, record)
+            admitted = await _admit(services, http, wire, sender, memory, responder, record)
             await handler.serve(admitted)
     except (asyncio.CancelledError, ConnectionError) as error:
         if not responder.ended:
@@ -87,19 +97,19 @@ async def _admit(
     services: Services,
     http: web.BaseRequest,
     wire: Wire,
-    client: str,
+    sender: Sender,
     memory: RequestMemory,
     responder: Responder,
     record: Record,
 ) -> Admitted:
     """Read the request and find the route that serves it, or raise the reason to refuse it."""
     request = await memory.receive(http, wire)
-    catalog, caller = services.catalog, identify(client, http.headers)
+    catalog, caller = services.catalog, identify(sender.client, http.headers)
     asked_for = catalog.find(request.model)
     record.route, record.stream, record.session_id = asked_for, request.stream, caller.session_id
-    route, hand_offs = catalog.follow(asked_for, request, caller)
-    record.decisions += hand_offs
-    return Admitted(http, wire, request, caller, route, memory, responder, record)
+    route, delegations = catalog.follow(asked_for, request, caller)
+    record.decisions += delegations
+    return Admitted(http, wire, sender, request, caller, route, memory, responder, record)
 
 
 def _settle(services: Services, record: Record, hop: Hop | None) -> None:

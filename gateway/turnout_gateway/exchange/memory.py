@@ -26,8 +26,8 @@ _MAX_FIELDS = 1000
 class RequestMemory:
     """Owns a request's body, and the ticket that counts it against the pod's limits.
 
-    The two are freed together: by `release`, as soon as the request can no longer be resent, and at
-    the latest when the `with` block ends. Reading the request after that raises `BodyReleased`.
+    The two are freed together: by `free`, as soon as the request can no longer be resent, and at
+    the latest when the `with` block ends. Reading the request after that raises `BodyFreed`.
     """
 
     __slots__ = ("_admission", "_settings", "_store", "_ticket")
@@ -41,7 +41,7 @@ class RequestMemory:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.release()
+        self.free()
         self._ticket.close(cancelled=kind is asyncio.CancelledError)
 
     async def receive(self, http: web.BaseRequest, wire: Wire) -> Request:
@@ -71,10 +71,10 @@ class RequestMemory:
         if self._store is not None:
             self._store.drop_decoded()
 
-    def release(self) -> None:
+    def free(self) -> None:
         """Free the body for good, and refund all that was charged. The request keeps its place."""
         if self._store is not None:
-            self._store.release()
+            self._store.free()
         self._ticket.refund_all()
 
     def _charge_for_objects(self, request: Request) -> None:

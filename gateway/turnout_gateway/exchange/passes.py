@@ -92,7 +92,7 @@ class ModelPass:
         self._committed = True
         if self._live:
             # No retry and no further pass can follow, and a stream may last for minutes.
-            self._memory.release()
+            self._memory.free()
         else:
             self._shown += [event for piece in pieces for event in piece.events]
         await self._responder.send_pieces(pieces, last=last)

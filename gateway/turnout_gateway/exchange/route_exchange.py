@@ -27,7 +27,9 @@ class RouteExchange:
     async def generate(self, backend: Backend, request: Request, hold: Hold = Hold.NOTHING) -> Pass:
         admitted, max_held = self._admitted, self._services.settings.max_held_bytes
         self.record.backend = backend
-        call = ModelCall(self._services, admitted, backend, request, "answer", holds_calls=Hold.CALLS in hold)
+        call = ModelCall(
+            self._services, admitted, backend, request, "answer", holds_tool_calls=Hold.CALLS in hold
+        )
         turn = await call.run(lambda incoming: ModelPass(admitted, incoming, hold, max_held).run())
         if not hold:
             await turn.release()

@@ -17,8 +17,7 @@ from turnout_gateway.sessions.ledger import Session
 class TurnHandler:
     services: Services
     handover: Handover
-    forwarder: Forwarder | None
-    """None on the peer port, so that a request makes at most one hop."""
+    forwarder: Forwarder
     billed: bool = True
 
     async def serve(self, admitted: Admitted) -> None:
@@ -39,7 +38,8 @@ class TurnHandler:
 
     async def _forward(self, admitted: Admitted, key: str) -> bool:
         """Offer the request to the pods that outrank this one for the session. True if one served it."""
-        if self.forwarder is None or not (owners := self.forwarder.owners(key)):
+        # A request makes at most one hop, even if the pods disagree about the owner.
+        if admitted.sender.via_peer or not (owners := self.forwarder.owners(key)):
             return False
         admitted.hop = self.forwarder.hop(
             admitted.http, admitted.request, admitted.caller.client, admitted.memory, admitted.responder

@@ -28,7 +28,7 @@ _NOT_RETURNED = _PER_HOP | {"date", "server"}
 
 
 class BodyOwner(Protocol):
-    def release(self) -> None:
+    def free(self) -> None:
         """Free the request's body."""
 
 
@@ -122,7 +122,7 @@ class Hop:
             if not stream:
                 watch = asyncio.create_task(self._watch(pod, deadline))
             yield self._request.body
-            self._memory.release()
+            self._memory.free()
 
         try:
             async with asyncio.timeout(self._link.answer_seconds) as deadline:

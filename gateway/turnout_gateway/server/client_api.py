@@ -11,8 +11,6 @@ from turnout_gateway.exchange.counting import CountHandler
 from turnout_gateway.exchange.lifecycle import run_request
 from turnout_gateway.exchange.responder import Responder
 from turnout_gateway.exchange.turns import TurnHandler
-from turnout_gateway.peers.forward import Forwarder
-from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Link
 from turnout_gateway.server.state import State
 from turnout_gateway.telemetry.stats import merge
@@ -24,10 +22,9 @@ from turnout_gateway.wires.writing import new_id
 
 
 class ClientApi:
-    def __init__(self, state: State, link: Link, handover: Handover) -> None:
+    def __init__(self, state: State, turns: TurnHandler, link: Link) -> None:
         self._state, self._link = state, link
         self.app = app = web.Application(handler_args={"auto_decompress": False})
-        turns = TurnHandler(state, handover, Forwarder(link, state.settings, state.telemetry))
         for wire in WIRES.values():
             app.router.add_post(
                 f"/v1{wire.path}", partial(run_request, state, turns, wire, state.authenticate)
@@ -56,7 +53,7 @@ class ClientApi:
 
     async def _models(self, http: web.Request) -> Json:
         """List the model names, in a shape that OpenAI's and Anthropic's clients both read."""
-        self._state.authenticate(http)
+        await self._state.authenticate(http)
         names = sorted(self._state.catalog.config.routes)
         first, last = (names[0], names[-1]) if names else (None, None)
         return {
@@ -69,11 +66,11 @@ class ClientApi:
         }
 
     async def _model(self, http: web.Request) -> Json:
-        self._state.authenticate(http)
+        await self._state.authenticate(http)
         return _described(self._state.catalog.find(http.match_info["name"]).model_name)
 
     async def _stats(self, http: web.Request) -> Json:
-        self._state.authenticate(http)
+        await self._state.authenticate(http)
         answers, asked = await self._link.stats()
         return merge([self._state.telemetry.stats(), *answers], asked + 1)
 

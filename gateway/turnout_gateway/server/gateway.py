@@ -10,6 +10,8 @@ from typing import Self
 from aiohttp import web
 
 from turnout_api.config import GatewayConfig
+from turnout_gateway.exchange.turns import TurnHandler
+from turnout_gateway.peers.forward import Forwarder
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Discover, Link, address, by_dns
 from turnout_gateway.server.admin_api import admin_app
@@ -45,6 +47,7 @@ class Gateway:
         self.link = Link(settings)
         self._discover = discover or (by_dns(settings) if settings.peers else None)
         self.handover = Handover(self.link, state.ledger, state.telemetry)
+        self._turns = TurnHandler(state, self.handover, Forwarder(self.link, settings, state.telemetry))
         self._runners: list[web.AppRunner] = []
         self._background: list[asyncio.Task[None]] = []
 
@@ -54,12 +57,12 @@ class Gateway:
     async def __aenter__(self) -> Self:
         state, settings, host = self.state, self.state.settings, self.state.settings.host
         try:
-            port = await self._listen(ClientApi(state, self.link, self.handover).app, host, settings.port)
+            port = await self._listen(ClientApi(state, self._turns, self.link).app, host, settings.port)
             self.url = f"http://{address(host, port)}"
             if self._discover is not None:
                 if not settings.peer_token:
                     raise ValueError("TURNOUT_PEER_TOKEN must be set together with TURNOUT_PEERS.")
-                peer_app = PeerApi(state, self.link, self.handover).app
+                peer_app = PeerApi(state, self._turns, self.link, self.handover).app
                 port = await self._listen(peer_app, settings.peer_host, settings.peer_port)
                 self.link.membership.address = address(settings.peer_host, port)
                 await self.find_peers()

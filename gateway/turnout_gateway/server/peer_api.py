@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from aiohttp import web
 from msgspec import msgpack
 
-from turnout_gateway.exchange.lifecycle import run_request
+from turnout_gateway.exchange.lifecycle import Sender, run_request
 from turnout_gateway.exchange.turns import TurnHandler
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Link
@@ -23,9 +23,8 @@ _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class PeerApi:
-    def __init__(self, state: State, link: Link, handover: Handover) -> None:
-        self._state, self._link, self._handover = state, link, handover
-        self._turns = TurnHandler(state, handover, forwarder=None)
+    def __init__(self, state: State, turns: TurnHandler, link: Link, handover: Handover) -> None:
+        self._state, self._turns, self._link, self._handover = state, turns, link, handover
         self.app = app = web.Application(client_max_size=state.settings.ledger_bytes)
         for wire in WIRES.values():
             handler = partial(self._guarded, partial(self._turn, wire))
@@ -46,7 +45,7 @@ class PeerApi:
         """Answer `Expect: 100-continue`. A sender that is refused here can still go elsewhere."""
         self._check_token(http)
         state = self._state
-        known = unquote(http.headers.get(MODEL, "")) in state.catalog.config.routes
+        known = state.catalog.serves(unquote(http.headers.get(MODEL, "")))
         if state.draining or state.admission.is_full or not known:
             refusal = web.HTTPServiceUnavailable()
             refusal.force_close()
@@ -56,10 +55,9 @@ class PeerApi:
         http.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     async def _turn(self, wire: Wire, http: web.Request) -> web.StreamResponse:
-        """Serve a forwarded turn. The pod that sent it has checked the client's key."""
-        if not (client := unquote(http.headers.get(CLIENT, ""))):
+        if not http.headers.get(CLIENT):
             raise web.HTTPBadRequest
-        return await run_request(self._state, self._turns, wire, lambda _: client, http)
+        return await run_request(self._state, self._turns, wire, _forwarded_sender, http)
 
     async def _hello(self, http: web.Request) -> web.Response:
         return web.Response(body=msgpack.encode(self._link.welcome(await _body(Greeting, http))))
@@ -81,6 +79,11 @@ class PeerApi:
 
     async def _stats(self, _: web.Request) -> web.Response:
         return web.json_response(self._state.telemetry.stats())
+
+
+async def _forwarded_sender(http: web.BaseRequest) -> Sender:
+    """The client that the forwarding pod names. That pod has checked the client's key."""
+    return Sender(unquote(http.headers[CLIENT]), via_peer=True)
 
 
 async def _body(kind: type[T], http: web.Request) -> T:

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from turnout_api.config import GatewayConfig
 from turnout_gateway.conversation.errors import Overloaded
+from turnout_gateway.exchange.lifecycle import Sender
 from turnout_gateway.exchange.services import Services
 from turnout_gateway.server.access import client_name
 from turnout_gateway.settings import Settings
@@ -21,8 +22,8 @@ class State(Services):
         super().configure(config)
         self.configured = True
 
-    def authenticate(self, http: web.BaseRequest) -> str:
-        """The name of the client that sent `http`. Raises the reason if it may not be served."""
+    async def authenticate(self, http: web.BaseRequest) -> Sender:
+        """Find out which client sent `http`, or raise the reason why it may not be served."""
         if not self.configured:
             raise Overloaded("The gateway has no configuration yet. Is the operator running?")
-        return client_name(http, self.catalog.config, self.settings)
+        return Sender(client_name(http, self.catalog.config, self.settings))

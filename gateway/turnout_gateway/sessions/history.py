@@ -1,7 +1,8 @@
 """Finds the ledger's entries in a client's history, and puts them back in place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
 from turnout_gateway.conversation.items import Item, add_note, assistant_turns
 from turnout_gateway.conversation.parts import Part, call_ids, text_of
@@ -11,6 +12,18 @@ from turnout_gateway.sessions.ledger import Session
 
 # More than a model writes in one turn. Splitting 32 MiB into words would take twenty times that.
 _MAX_CHARS = 2_000_000
+
+
+class _Unfinished(NamedTuple):
+    """An assistant turn that ends the history, as in a retry after a cut stream. The reply will continue it.
+
+    It holds no item, since an item would keep the request's whole body in memory.
+    """
+
+    start: int
+    ids: Sequence[str]
+    text: str
+    splice: Splice | None
 
 
 class History:
@@ -25,28 +38,23 @@ class History:
         self._found: list[tuple[int, int, Splice]] = []
         self.turns = 0
         self._chain = _extend("", agent_id)
-        self._unfinished: Sequence[Item] = ()
-        """An assistant turn that ends the history, as after a cut stream. The reply will continue it."""
-        self._chain_before_unfinished = ""
-        self._splice_of_unfinished: Splice | None = None
+        """The anchor of the last finished turn."""
+        self._unfinished: _Unfinished | None = None
         items = request.items
         for start, end in assistant_turns(items):
             self.turns += 1
             turn = items[start:end]
-            if end == len(items):
-                # Detached, because these are still needed after the request's body is released.
-                self._unfinished, self._chain_before_unfinished = (
-                    [item.detached() for item in turn],
-                    self._chain,
-                )
             ids = turn[0].ids if len(turn) == 1 else [call_id for item in turn for call_id in item.ids]
-            if fingerprint := _fingerprint(
-                ids, () if ids else [part for item in turn for part in item.parts]
-            ):
-                self._chain = _extend(self._chain, fingerprint)
-                if splice := session.splices.get(self._chain):
+            text = "" if ids else text_of([part for item in turn for part in item.parts])[:_MAX_CHARS]
+            anchor, splice = self._chain, None
+            if fingerprint := _fingerprint(ids, text):
+                anchor = _extend(anchor, fingerprint)
+                if splice := session.splices.get(anchor):
                     self._found.append((start, end, splice))
-                    self._splice_of_unfinished = splice if self._unfinished else None
+            if end == len(items):
+                self._unfinished = _Unfinished(start, ids, text, splice)
+            else:
+                self._chain = anchor
 
     @property
     def splices(self) -> list[Splice]:
@@ -54,27 +62,29 @@ class History:
 
     def anchor(self, visible: Sequence[Part]) -> str:
         """The anchor that a reply showing `visible` will have in the client's later requests."""
-        turn = [*(part for item in self._unfinished for part in item.parts), *visible]
-        return _extend(
-            self._chain_before_unfinished if self._unfinished else self._chain,
-            _fingerprint(call_ids(turn), turn),
-        )
+        ids, text = call_ids(visible), text_of(visible)
+        if begun := self._unfinished:
+            ids, text = [*begun.ids, *ids], f"{begun.text}\n{text}" if begun.text else text
+        return _extend(self._chain, _fingerprint(ids, text[:_MAX_CHARS]))
 
     def splice(
         self, visible: Sequence[Part], messages: Sequence[SplicedMessage], spends: Sequence[Spend]
     ) -> Splice:
-        """Make the entry for a reply that shows `visible`. `messages` is empty if nothing was hidden."""
-        before = (
-            [SplicedMessage(item.role, tuple(item.parts)) for item in self._unfinished] if messages else []
-        )
-        if earlier := self._splice_of_unfinished:
+        """Make the entry for a reply that shows `visible`.
+
+        `messages` is empty if nothing was hidden. Only then may the request's body have been freed.
+        """
+        begun, before = self._unfinished, []
+        if begun and messages:
+            before = [
+                SplicedMessage(item.role, tuple(item.parts)) for item in self._request.items[begun.start :]
+            ]
+        if begun and (earlier := begun.splice):
             # The entry of the turn that this reply joins will stop matching, so the new one takes it over.
             spends = [*earlier.spends, *spends]
             if earlier.messages:
-                before, messages = (
-                    list(earlier.messages),
-                    messages or [SplicedMessage("assistant", tuple(visible))],
-                )
+                before = list(earlier.messages)
+                messages = messages or [SplicedMessage("assistant", tuple(visible))]
         kept = tuple(message for message in (*before, *messages) if message.parts)
         return Splice(anchor=self.anchor(visible), messages=kept, spends=tuple(spends))
 
@@ -95,9 +105,9 @@ class History:
         return self._request.with_items(items + source[done:])
 
 
-def _fingerprint(ids: Sequence[str], parts: Iterable[Part]) -> str:
+def _fingerprint(ids: Sequence[str], text: str) -> str:
     """What identifies a turn however a client reshapes it: its call ids, or else its text less spaces."""
-    return " ".join(sorted(ids)) if ids else "".join(text_of(parts)[:_MAX_CHARS].split())
+    return " ".join(sorted(ids)) if ids else "".join(text.split())
 
 
 def _extend(chain: str, fingerprint: str) -> str:

@@ -27,7 +27,7 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
             turn = {
                 "advisor_discarded": True,
                 "backend": attempt.backend.name,
-                "model": attempt.backend.spec.model,
+                "model": attempt.model,
             }
             logs.write("advisor_discarded", who | turn | _token_fields(attempt.usage))
     usages, decision = [attempt.usage for attempt in record.attempts], record.tier_decision

@@ -42,7 +42,7 @@ class Traces:
             return
         for attempt, usd in bill.attempts:
             span = self._tracer.start_span(
-                f"chat {attempt.backend.spec.model}",
+                f"chat {attempt.model}",
                 trace.set_span_in_context(request),
                 trace.SpanKind.CLIENT,
                 start_time=nanoseconds(attempt.started),
@@ -80,7 +80,7 @@ def _of_attempt(attempt: Attempt, usd: float | None) -> _Attributes:
         "error.type": attempt.error,
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": labels.provider_of(attempt.backend),
-        "gen_ai.request.model": attempt.backend.spec.model,
+        "gen_ai.request.model": attempt.model,
         "gen_ai.usage.input_tokens": attempt.usage.prompt,
         "gen_ai.usage.cache_read.input_tokens": attempt.usage.cached,
         "gen_ai.usage.cache_creation.input_tokens": attempt.usage.cache_creation,

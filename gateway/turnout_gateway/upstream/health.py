@@ -31,6 +31,10 @@ class Breaker:
             return False
         return not any(self._lets_through(_key(backend, each, purpose)) for each in backend.endpoints)
 
+    def is_endpoint_resting(self, backend: Backend, endpoint: Endpoint, purpose: Purpose) -> bool:
+        failures, until = self._failing.get(_key(backend, endpoint, purpose), (0, 0.0))
+        return failures >= FAILURES_BEFORE_REST and self._clock() < until
+
     def succeeded(self, backend: Backend, endpoint: Endpoint, purpose: Purpose) -> None:
         if self._failing:
             self._failing.pop(_key(backend, endpoint, purpose), None)

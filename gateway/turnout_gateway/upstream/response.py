@@ -87,15 +87,15 @@ class Response:
 
     async def _let_events_gather(self) -> None:
         """Stop reading until the next tick, which all fast streams share. Waking costs more than relaying."""
-        transport = self._raw.connection and self._raw.connection.transport
-        if transport is None:
+        socket = self._raw.connection and self._raw.connection.transport
+        if socket is None:
             return
-        transport.pause_reading()
+        socket.pause_reading()
         try:
             await asyncio.sleep(_TICK_SECONDS - self._loop.time() % _TICK_SECONDS)
         finally:
-            if not transport.is_closing():
-                transport.resume_reading()
+            if not socket.is_closing():
+                socket.resume_reading()
 
     def _broken(self) -> UpstreamError:
         return UpstreamError("transport", f"The connection to backend '{self._backend.name}' broke.")

@@ -1,11 +1,9 @@
-"""Whether a failed attempt is followed by another, how soon, and at which endpoint."""
+"""Whether a failed attempt is followed by another, and how soon."""
 
 import random
-from collections.abc import Sequence
 
-from turnout_api.config import Backend, Endpoint
+from turnout_api.config import Backend
 from turnout_gateway.conversation.errors import UpstreamError
-from turnout_gateway.wires.destination import Destination
 
 # A timeout is not among these, since it has already cost its full wait.
 _RETRIED = ("transport", "rate_limit", "upstream_5xx", "invalid_response")
@@ -20,10 +18,3 @@ def retry_delay(error: UpstreamError, retries: int, backend: Backend, first_dela
     if error.retry_after is None:
         return backoff
     return error.retry_after + backoff / 2 if error.retry_after <= _LONGEST_WAIT else None
-
-
-def choose_destination(destinations: Sequence[Destination], failed: Sequence[Endpoint]) -> Destination:
-    """Where the next attempt goes: to the first endpoint among those that have `failed` least often."""
-    if not failed:
-        return destinations[0]
-    return min(destinations, key=lambda destination: failed.count(destination.endpoint))

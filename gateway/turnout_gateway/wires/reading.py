@@ -53,7 +53,7 @@ class Piece(Struct, gc=False):
 
 @dataclass(slots=True)
 class ReplyContext:
-    """What a reader must know of the request, whose body may be released before the reply comes."""
+    """What a reader must know of the request, whose body may be freed before the reply comes."""
 
     destination: Destination
     names: ToolNames
@@ -62,7 +62,7 @@ class ReplyContext:
     wants_usage: bool = True
     preamble: str = ""
     advisor_tool: str = ""
-    holds_calls: bool = False
+    holds_tool_calls: bool = False
 
 
 def cut_short_error() -> UpstreamError:

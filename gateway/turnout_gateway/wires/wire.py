@@ -68,7 +68,7 @@ class Wire:
         return body, names
 
     def reader_for(
-        self, request: Request, destination: Destination, names: ToolNames, *, holds_calls: bool
+        self, request: Request, destination: Destination, names: ToolNames, *, holds_tool_calls: bool
     ) -> ReplyReader:
         """Make the reader for the reply to `request`. It keeps nothing of the request's body."""
         used_ids = [call_id for item in request.items if item.role == "assistant" for call_id in item.ids]
@@ -80,7 +80,7 @@ class Wire:
             wants_usage=not relayed or self.wants_usage(request),
             preamble=request.preamble,
             advisor_tool=request.advisor_tool.name if request.advisor_tool else "",
-            holds_calls=holds_calls,
+            holds_tool_calls=holds_tool_calls,
         )
         return self.reader(context)
 

@@ -61,8 +61,7 @@ class StageRouter:
 
     def _prepare(self, exchange: Exchange, decision: TierDecision, note: str | None) -> tuple[Request, Hold]:
         """Edit the request for the tier that is about to be tried, and record any change of tier."""
-        if exchange.record.decisions[-1] is not decision:
-            exchange.record.decisions.append(decision)
+        exchange.record.add_decision(decision)
         request = exchange.request
         if self._spec.handoff_notes and exchange.session.splices:
             request = _history(exchange).restored(self._backend(decision.tier).name)
@@ -87,7 +86,7 @@ class StageRouter:
                 # No request shows what the classifier said last turn. Unless that was kept, assume the same.
                 last_tier = remembered.tier if remembered else choice.tier if undecided else before.tier
         decision = TierDecision(choice.tier, choice.source, choice.score, last_tier != choice.tier, outcome)
-        exchange.record.decisions.append(decision)
+        exchange.record.add_decision(decision)
         return choice, decision
 
     def _by_signals(self, request: Request) -> tuple[TierChoice, TierChoice]:

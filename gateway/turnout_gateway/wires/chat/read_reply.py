@@ -119,7 +119,7 @@ class ChatReader(ReplyReader):
         return self._finish_reason is not None
 
     def split_mixed_frames(self, frames: Iterable[bytes]) -> Iterable[bytes]:
-        if not self.context.holds_calls or self.phase is Phase.CALLS:
+        if not self.context.holds_tool_calls or self.phase is Phase.CALLS:
             return frames
         return [half for frame in frames for half in _prose_then_calls(frame)]
 

@@ -90,6 +90,12 @@ async def test_a_route_that_cannot_choose_refuses_under_its_own_name(model, runn
     assert (result.status, model.requests, settled[0][0].route.name) == (503, 0, "team")
 
 
+async def test_routes_that_hand_a_request_round_in_a_loop_refuse_it(model, running, add_front):
+    front = add_front("team", lambda _: front, running)
+    result = await running.post("chat", request_body("chat", "team"))
+    assert (result.status, "form a loop" in result.json["error"]["message"]) == (503, True)
+
+
 async def test_a_request_handed_to_a_route_with_state_reaches_its_sessions_owner(fleet, add_front, settled):
     pods = await fleet.of(3, budget=2)
     add_front("team", lambda _: pods[0].state.catalog.find("advised"), *pods)
