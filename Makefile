@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint generate e2e bench fuzz soak
+.PHONY: demo test lint generate e2e e2e-offline bench fuzz soak
 
 demo: .venv/.runtime  ## Play a coding session through the gateway, with scripted models
 	@$(BIN)/turnout demo
@@ -19,18 +19,23 @@ generate: .venv/.installed  ## Write the CRDs and the API reference from the mod
 	$(BIN)/python -m turnout_api.generate
 
 e2e: .venv/.installed  ## Run the cluster tests, on kind or on the cluster in E2E_KUBECONFIG
-	e2e/cluster/run
+	e2e/support/cluster/run
+
+e2e-offline: .venv/.installed  ## Run the end-to-end tests that need no cluster, with no route out (Linux, npm)
+	$(BIN)/python -m e2e.support.clients.install
+	$(BIN)/python -m e2e.support.switchyard
+	e2e/support/isolated $(BIN)/pytest e2e/clients e2e/linux e2e/llama_cpp e2e/prometheus e2e/recorded
 
 bench: .venv/.installed  ## Measure CPU, latency and memory beside Switchyard (Linux). BENCH=--litellm adds LiteLLM
-	$(BIN)/python -m e2e.bench --install $(BENCH)
-	e2e/isolated $(BIN)/python -m e2e.bench $(BENCH)
+	$(BIN)/python -m tools.bench --install $(BENCH)
+	e2e/support/isolated $(BIN)/python -m tools.bench $(BENCH)
 
 fuzz: .venv/.installed  ## Fuzz each parser for five minutes (Linux)
 	$(BIN)/pip install --quiet --constraint constraints.txt atheris
-	$(BIN)/python -m e2e.fuzz
+	$(BIN)/python -m tools.fuzz
 
 soak: .venv/.installed  ## Send 100,000 mixed requests with faults, and watch the gateway's memory (Linux)
-	$(BIN)/python -m e2e.stress.soak
+	$(BIN)/python -m tools.soak
 
 # The demo does not wait for the test tools.
 .venv/.runtime: pyproject.toml constraints.txt

@@ -1,4 +1,15 @@
-"""Tests that need more than Python: real clients, Prometheus, a package index or a cluster."""
+"""Tests that need more than Python. Each folder is named for what its tests need:
+
+clients/        Claude Code, Codex and OpenCode, in a network with no route out
+cluster/        a Kubernetes cluster
+linux/          /proc and prlimit, to measure and cap a gateway's memory
+llama_cpp/      llama.cpp's server and a small model
+package_index/  a Python package index to install from
+prometheus/     promtool
+recorded/       recorded requests and agent runs, in E2E_DATA
+
+`support/` holds the code that they share.
+"""
 
 import os
 from pathlib import Path

@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test lint demo
-      - run: .venv/bin/pytest e2e/test_install.py
+      - run: .venv/bin/pytest e2e/package_index
 
   clients:
     runs-on: ubuntu-24.04
@@ -41,9 +41,7 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus
       - name: Allow the network namespace that cuts the clients off
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make .venv/.installed
-      - run: .venv/bin/python -m e2e.clients.install && .venv/bin/python -m e2e.signals.switchyard
-      - run: e2e/isolated .venv/bin/pytest e2e --ignore e2e/cluster --ignore e2e/test_install.py
+      - run: make e2e-offline
 
   cluster:
     runs-on: ubuntu-24.04

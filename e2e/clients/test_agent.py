@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.clients import CodingAgent
+from e2e.support.clients import CodingAgent
 from turnout_scripted import Seen, SeenCall, SeenTool, Turn
 
 ONE_STRING = {"type": "object", "properties": {"input": {"type": "string"}}}

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from e2e.clients import CodingAgent, claude_code, codex, opencode
+from e2e.support.clients import CodingAgent, claude_code, codex, opencode
 from turnout_scripted import Overflow, ScriptedModel, Stall, divergence
 
 PLAN = ["read", "test", "guess", "retest", "fix", "verify", "diff", "answer"]

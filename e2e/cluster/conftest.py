@@ -12,7 +12,7 @@ The image must already be on the node, and kubectl and helm on PATH. Namespaces 
         assert release.ask("direct").status == 200           # or your own client: release.url, release.key
         release.install({"gateway": {"replicas": 2}})        # helm upgrade
 
-`kube.py` has the rest. Its calls block, so use `asyncio.to_thread` while a load is running.
+`e2e/support/cluster/kube.py` has the rest. Its calls block, so use `asyncio.to_thread` under load.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ import os
 
 import pytest
 
-from e2e.cluster.kube import ROOT, Cluster, Release
+from e2e.support.cluster.kube import ROOT, Cluster, Release
 from turnout_scripted import Say, ScriptedModel
 
 

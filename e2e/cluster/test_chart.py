@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from e2e.cluster.kube import CHART, ROOT
+from e2e.support.cluster.kube import CHART, ROOT
 
 
 @pytest.fixture

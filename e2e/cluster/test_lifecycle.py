@@ -5,7 +5,8 @@ import contextlib
 import gzip
 import zlib
 
-from e2e.cluster.kube import ROOT, eventually
+from e2e.support.cluster.kube import ROOT
+from e2e.support.polling import eventually
 from tests.support.manifests import backend, credential, secret
 
 

@@ -12,9 +12,10 @@ from string import Template
 
 import pytest
 
-from e2e.cluster.kube import Release, eventually
-from e2e.cluster.prometheus import prometheus, targets
-from e2e.test_promtool import promtool
+from e2e.support.cluster.kube import Release
+from e2e.support.cluster.prometheus import prometheus, targets
+from e2e.support.polling import eventually
+from e2e.support.promtool import promtool
 from tests.support.manifests import backend, stage_route
 from tests.telemetry import traffic
 from tests.telemetry.collector import collector

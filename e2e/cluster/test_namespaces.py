@@ -2,7 +2,8 @@
 
 import pytest
 
-from e2e.cluster.kube import Namespace, Release, eventually
+from e2e.support.cluster.kube import Namespace, Release
+from e2e.support.polling import eventually
 from tests.support.manifests import backend, credential, secret, stage_route
 
 

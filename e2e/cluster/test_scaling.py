@@ -10,9 +10,10 @@ from itertools import count
 
 import pytest
 
-from e2e.cluster import traefik
-from e2e.cluster.kube import Release, eventually
-from e2e.cluster.load import BUDGET, PATHS, Agent, Failed, Models
+from e2e.support.cluster import traefik
+from e2e.support.cluster.kube import Release
+from e2e.support.cluster.load import BUDGET, PATHS, Agent, Failed, Models
+from e2e.support.polling import eventually
 from tests.support.manifests import advisor_route, backend
 from turnout_scripted import ScriptedModel
 

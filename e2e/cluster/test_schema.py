@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from e2e.cluster.kube import ROOT, Namespace
+from e2e.support.cluster.kube import ROOT, Namespace
 from tests.api.cases import INVALID, VALID
 from tests.support.manifests import advisor_route, stage_route
 from turnout_api.objects import Resource

@@ -5,9 +5,9 @@ import re
 import pytest
 import yaml
 
-from monitoring import dashboard
 from tests.telemetry.records import Scrape
 from tests.telemetry.screens import ALERTS, DASHBOARD, DASHBOARD_FILE, PANELS, ROOT, expositions
+from tools import dashboard
 
 MANUAL = (ROOT / "docs/monitoring.md").read_text()
 EVERY_GEN_AI_METRIC = {"gen_ai_operation_name", "gen_ai_provider_name", "gen_ai_request_model"}
@@ -48,7 +48,7 @@ def test_a_query_asks_only_for_series_that_exist(scrape, query):
 
 
 def test_every_alert_is_tested_both_firing_and_quiet():
-    groups = yaml.safe_load((ROOT / "monitoring/alerts_test.yaml").read_text())["tests"]
+    groups = yaml.safe_load((ROOT / "e2e/prometheus/alerts_test.yaml").read_text())["tests"]
     cases = {
         (case["alertname"], "exp_alerts" in case) for group in groups for case in group["alert_rule_test"]
     }
@@ -56,7 +56,7 @@ def test_every_alert_is_tested_both_firing_and_quiet():
 
 
 def test_the_dashboard_in_the_chart_is_the_generated_one():
-    assert DASHBOARD_FILE.read_text() == dashboard.render(), "run: python -m monitoring.dashboard"
+    assert DASHBOARD_FILE.read_text() == dashboard.render(), "run: python -m tools.dashboard"
 
 
 def test_every_panel_explains_itself_and_follows_the_variables():

@@ -1,0 +1,67 @@
+"""Real coding clients finish their task through the faults that a long run meets."""
+
+from collections import deque
+from dataclasses import replace
+
+import pytest
+
+from e2e.support.clients import CodingAgent, claude_code, codex
+from tests.support.fixtures import gateway, model
+from tests.support.manifests import backend, stage_route
+from turnout_scripted import Cut, ErrorEvent, Fail, Overflow
+
+__all__ = ["gateway", "model"]
+
+CLIENTS = {"claude-code": (claude_code, "messages"), "codex": (codex, "responses")}
+
+
+def slowly_until(fault):
+    """Slowly, so that the client has content before the fault and the gateway cannot hide it."""
+    return lambda say: replace(say, fault=fault, delay=0.01)
+
+
+def agent_with(faults):
+    """`faults` gives, for a step, what happens to the first tries at it. Each is removed as it strikes."""
+    agent = CodingAgent()
+
+    def answer(seen):
+        waiting, say = faults.get(agent.step(seen)), agent(seen)
+        return waiting.popleft()(say) if waiting else say
+
+    return answer
+
+
+@pytest.mark.parametrize("translated", [False, True], ids=["same wire", "to chat"])
+@pytest.mark.parametrize("client", CLIENTS)
+async def test_the_client_finishes_through_cut_streams_and_a_429(
+    model, gateway, tmp_path, client, translated
+):
+    launch, wire = CLIENTS[client]
+    faults = {
+        "test": deque([slowly_until(Cut("step:"))]),
+        "guess": deque([lambda _: Fail(429, "Slow down")] * 2),  # Once on each tier, and with no Retry-After.
+        "fix": deque([slowly_until(Cut(-4, reset=False))]),
+        "verify": deque([slowly_until(ErrorEvent("step:", code="never_heard_of"))]),
+    }
+    model.default = agent_with(faults)
+    tiers = [backend(name, model, "chat" if translated else wire, maxRetries=0) for name in ("small", "big")]
+    running = await gateway(*tiers, stage_route())
+    run = await launch(running.url, tmp_path)
+    assert run.finished, run
+    assert not any(faults.values())
+    assert not model.refused
+    metrics = (await running.get("/metrics")).raw.decode()
+    for outcome, count in (("rate_limited", 1), ("server_error", 3)):
+        assert f'turnout_requests_total{{outcome="{outcome}",route="coder"}} {count}.0' in metrics
+
+
+@pytest.mark.parametrize("wording", ["vllm", "sglang", "llama.cpp"])
+async def test_claude_code_compacts_when_a_chat_backend_overflows(model, gateway, tmp_path, wording):
+    model.default = agent_with({"fix": deque([lambda _: Overflow(wording)] * 2)})
+    running = await gateway(backend("small", model), backend("big", model), stage_route())
+    run = await claude_code(running.url, tmp_path)
+    assert run.finished, run
+    assert not model.refused
+    steps = [CodingAgent().step(seen) for seen in model.seen]
+    assert steps[steps.index("fix") :][:4] == ["fix", "fix", "summary", "fix"]
+    assert '"compact_boundary"' in run.output

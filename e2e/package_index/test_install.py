@@ -1,0 +1,84 @@
+"""Turnout works as users install it, far from the checkout. These need a package index."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import pytest
+import yaml
+from aiohttp.test_utils import unused_port
+
+from e2e.support.polling import eventually
+from tests.support.manifests import backend, stage_route
+from turnout_scripted import Say, ScriptedModel
+
+ROOT = Path(__file__).parents[2]
+ENV = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MAKEFLAGS")}
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, env=ENV, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def turnout(request, tmp_path_factory):
+    """The installed command. The wheel holds the working tree, and git gives the last commit."""
+    home = tmp_path_factory.mktemp(request.param)
+    run(sys.executable, "-m", "venv", "venv", cwd=home)
+    pip = home / "venv" / "bin" / "pip"
+    source = f"git+{ROOT.as_uri()}"
+    if request.param == "wheel":
+        run(pip, "wheel", "--no-deps", ROOT, cwd=home)
+        (source,) = home.glob("*.whl")
+    run(pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source, cwd=home)
+    return pip.with_name("turnout")
+
+
+def test_the_demo_plays(turnout, tmp_path):
+    output = run(turnout, "demo", cwd=tmp_path)
+    assert all(word in output for word in ("scripted", "efficient", "capable"))
+
+
+def test_the_operator_is_installed_too(turnout, tmp_path):
+    assert "--namespace" in run(turnout.with_name("turnout-operator"), "--help", cwd=tmp_path)
+
+
+def test_serve_routes_a_request(turnout, tmp_path):
+    port = unused_port()
+    with ScriptedModel(key="sk-provider", default=Say("Routed")) as model:
+        objects = [
+            *(backend(name, model.url, secret="provider") for name in ("big", "small")),
+            stage_route("coder"),
+        ]
+        (tmp_path / "routes.yaml").write_text(yaml.safe_dump_all(objects))
+        command = [turnout, "serve", "-f", ".", "--port", str(port), "--admin-port", str(unused_port())]
+        with subprocess.Popen(command, cwd=tmp_path, env=ENV | {"PROVIDER_API_KEY": model.key}) as server:
+            try:
+                eventually(lambda: listening(port) or server.poll() is not None)
+                request = urllib.request.Request(
+                    f"http://127.0.0.1:{port}/v1/chat/completions",
+                    json.dumps({"model": "coder", "messages": [{"role": "user", "content": "Hi"}]}).encode(),
+                    {"Content-Type": "application/json"},
+                )
+                with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+                    assert reply.headers["x-turnout-tier"] == "efficient"
+                    assert json.load(reply)["choices"][0]["message"]["content"] == "Routed"
+            finally:
+                server.terminate()
+    assert server.returncode == 0
+
+
+def test_make_demo_needs_no_other_step_in_a_fresh_clone(tmp_path):
+    run("git", "clone", "--quiet", ROOT, "clone", cwd=tmp_path)
+    assert "capable" in run("make", "demo", cwd=tmp_path / "clone")

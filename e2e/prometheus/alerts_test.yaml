@@ -1,0 +1,179 @@
+# promtool test rules e2e/prometheus/alerts_test.yaml
+# Each alert has series that must fire it and series that must not: promtool fails on any alert not listed.
+rule_files: [../../charts/turnout/files/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: errors fire, but not a client's own mistakes, a rare error or one burst
+    interval: 1m
+    input_series:
+      - {series: 'turnout_requests_total{namespace="t", route="bad", outcome="ok"}', values: 0+80x30}
+      - {series: 'turnout_requests_total{namespace="t", route="bad", outcome="server_error"}', values: 0+10x30}
+      - {series: 'turnout_requests_total{namespace="t", route="bad", outcome="rate_limited"}', values: 0+10x30}
+      - {series: 'turnout_requests_total{namespace="t", outcome="server_error"}', values: 0+1x30}
+      - {series: 'turnout_requests_total{namespace="t", route="good", outcome="client_error"}', values: 0+50x30}
+      - {series: 'turnout_requests_total{namespace="t", route="good", outcome="cancelled"}', values: 0+50x30}
+      - {series: 'turnout_requests_total{namespace="t", route="good", outcome="server_error"}', values: 0+1x30}
+      - {series: 'turnout_requests_total{namespace="t", route="burst", outcome="server_error"}', values: 0x17 9x12}
+      - {series: 'turnout_requests_total{namespace="t", route="idle", outcome="server_error"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: TurnoutHighErrorRate, eval_time: 5m}
+      - alertname: TurnoutHighErrorRate
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {namespace: t, route: bad, severity: critical}
+            exp_annotations:
+              summary: 20% of requests to bad fail.
+              description: &errors The gateway's log lines at level warning name the error and each failed call.
+          - exp_labels: {namespace: t, severity: critical}
+            exp_annotations: {summary: 100% of requests that reach no route fail., description: *errors}
+
+  - name: a failing backend fires, but not calls that clients cancel
+    interval: 1m
+    input_series:
+      - {series: 'turnout_upstream_calls_total{namespace="t", backend="bad", result="ok"}', values: 0+5x30}
+      - {series: 'turnout_upstream_calls_total{namespace="t", backend="bad", result="failed"}', values: 0+5x30}
+      - {series: 'turnout_upstream_calls_total{namespace="t", backend="good", result="cancelled"}', values: 0+9x30}
+      - {series: 'turnout_upstream_calls_total{namespace="t", backend="good", result="failed"}', values: 0+1x30}
+    alert_rule_test:
+      - {alertname: TurnoutBackendFailing, eval_time: 10m}
+      - alertname: TurnoutBackendFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {namespace: t, backend: bad, severity: warning}
+            exp_annotations:
+              summary: 50% of calls to backend bad fail.
+              description: Retries and fallbacks may be hiding this from clients. Check the provider, its key and its rate limit.
+
+  - name: fallbacks to the capable tier fire, but not a route that chooses it
+    interval: 1m
+    input_series:
+      - {series: 'turnout_stage_decisions_total{namespace="t", route="bad", tier="capable"}', values: 0+10x30}
+      - {series: 'turnout_stage_fallbacks_to_capable_total{namespace="t", route="bad"}', values: 0+4x30}
+      - {series: 'turnout_stage_decisions_total{namespace="t", route="good", tier="capable"}', values: 0+100x30}
+      - {series: 'turnout_stage_fallbacks_to_capable_total{namespace="t", route="good"}', values: 0+1x30}
+    alert_rule_test:
+      - {alertname: TurnoutFallbacksToCapable, eval_time: 10m}
+      - alertname: TurnoutFallbacksToCapable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {namespace: t, route: bad, severity: warning}
+            exp_annotations:
+              summary: Fallbacks move 40% of turns on bad to the expensive tier.
+              description: The efficient backend is failing or its context window is too small. See turnout_fallbacks_total.
+
+  - name: a failing advisor fires, even at the few consults that a pause allows, but not one failure
+    interval: 1m
+    input_series:
+      - {series: 'turnout_advisor_consults_total{namespace="t", route="bad", result="failed"}', values: 0 3x5 6x5 9x5 12x5 15x5}
+      - {series: 'turnout_advisor_consults_total{namespace="t", route="once", result="failed"}', values: 0x8 1x21}
+      - {series: 'turnout_advisor_consults_total{namespace="t", route="good", result="ok"}', values: 0+9x30}
+      - {series: 'turnout_advisor_consults_total{namespace="t", route="good", result="failed"}', values: 0+1x30}
+    alert_rule_test:
+      - {alertname: TurnoutAdvisorFailing, eval_time: 15m}
+      - alertname: TurnoutAdvisorFailing
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: {namespace: t, route: bad, severity: warning}
+            exp_annotations:
+              summary: 100% of consults on bad fail.
+              description: With failOpen the executor goes on without advice. The advisor_call and advisor_review log lines name the error.
+
+  - name: a route that loses money fires, but not one that saves or loses pennies
+    interval: 1m
+    input_series:
+      - {series: 'turnout_compared_cost_usd_total{namespace="t", route="bad"}', values: 0+3x120}
+      - {series: 'turnout_baseline_cost_usd_total{namespace="t", route="bad"}', values: 0+2x120}
+      - {series: 'turnout_compared_cost_usd_total{namespace="t", route="good"}', values: 0+1x120}
+      - {series: 'turnout_baseline_cost_usd_total{namespace="t", route="good"}', values: 0+2x120}
+      - {series: 'turnout_compared_cost_usd_total{namespace="t", route="tiny"}', values: 0+0.002x120}
+      - {series: 'turnout_baseline_cost_usd_total{namespace="t", route="tiny"}', values: 0+0.001x120}
+    alert_rule_test:
+      - {alertname: TurnoutRouteCostsMore, eval_time: 30m}
+      - alertname: TurnoutRouteCostsMore
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {namespace: t, route: bad, severity: warning}
+            exp_annotations:
+              summary: bad costs 150% of what its strong model alone would.
+              description: Look for frequent switches, a low cache-read share on the cheap backend, or many consults.
+
+  - name: a route that stays unready fires, but not one that is being rolled out
+    interval: 1m
+    input_series:
+      - {series: 'turnout_resource_ready{namespace="t", kind="StageRoute", resource_namespace="a", name="bad"}', values: 0x20}
+      - {series: 'turnout_resource_ready{namespace="t", kind="StageRoute", resource_namespace="a", name="good"}', values: 1x12 0x2 1x5}
+    alert_rule_test:
+      - {alertname: TurnoutResourceNotReady, eval_time: 5m}
+      - alertname: TurnoutResourceNotReady
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: t, kind: StageRoute, resource_namespace: a, name: bad, severity: warning}
+            exp_annotations:
+              summary: StageRoute a/bad is not Ready.
+              description: 'For the cause: kubectl describe -n a StageRoute bad'
+
+  - name: a pod that cannot reload fires, but not one that has recovered
+    interval: 1m
+    input_series:
+      - {series: 'turnout_config_reload_failing{namespace="t", pod="bad"}', values: 1x20}
+      - {series: 'turnout_config_reload_failing{namespace="t", pod="good"}', values: 1x7 0x12}
+    alert_rule_test:
+      - {alertname: TurnoutConfigStale, eval_time: 2m}
+      - alertname: TurnoutConfigStale
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {namespace: t, pod: bad, severity: warning}
+            exp_annotations:
+              summary: bad cannot load the newest configuration.
+              description: It serves its last good one, revoked keys included. Its log gives the cause.
+
+  - name: a pod that misses a change fires, but not one that is a minute late
+    interval: 1m
+    input_series:
+      - {series: 'turnout_config_hash{namespace="bad", pod="a"}', values: 1x2 2x17}
+      - {series: 'turnout_config_hash{namespace="bad", pod="b"}', values: 1x20}
+      - {series: 'turnout_config_hash{namespace="good", pod="a"}', values: 3x2 4x17}
+      - {series: 'turnout_config_hash{namespace="good", pod="b"}', values: 3x3 4x16}
+    alert_rule_test:
+      - {alertname: TurnoutConfigDiffers, eval_time: 5m}
+      - alertname: TurnoutConfigDiffers
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: Gateway pods serve 2 different configurations.
+              description: The pod with the oldest turnout_config_loaded_timestamp_seconds has missed a change. Restart it.
+
+  - name: a missing operator fires, but not one that restarts
+    interval: 1m
+    input_series:
+      - {series: 'turnout_config_hash{namespace="bad", pod="a"}', values: 1x20}
+      - {series: 'turnout_operator_config_bytes{namespace="bad"}', values: 900x2 stale}
+      - {series: 'turnout_config_hash{namespace="good", pod="a"}', values: 1x20}
+      - {series: 'turnout_operator_config_bytes{namespace="good"}', values: 900x12 stale _ _ 900x4}
+    alert_rule_test:
+      - {alertname: TurnoutOperatorDown, eval_time: 5m}
+      - alertname: TurnoutOperatorDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: The operator is not reporting.
+              description: Gateways go on serving, but changes to routes and keys do not reach them.
+
+  - name: an operator that always fails fires, but not one whose retries succeed
+    interval: 1m
+    input_series:
+      - {series: 'turnout_operator_reconciles_total{namespace="bad", result="error"}', values: 0+1x20}
+      - {series: 'turnout_operator_reconciles_total{namespace="bad", result="success"}', values: 7x20}
+      - {series: 'turnout_operator_reconciles_total{namespace="good", result="error"}', values: 0+1x20}
+      - {series: 'turnout_operator_reconciles_total{namespace="good", result="success"}', values: 0+1x20}
+    alert_rule_test:
+      - {alertname: TurnoutOperatorFailing, eval_time: 3m}
+      - alertname: TurnoutOperatorFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: Every pass of the operator fails.
+              description: Changes to routes and keys may not reach the gateways, and status may be out of date. Its log gives the cause.

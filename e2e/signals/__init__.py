@@ -1,1 +1,0 @@
-"""Measures the stage signals on recorded runs of real agents, beside Switchyard."""

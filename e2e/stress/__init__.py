@@ -1,1 +1,0 @@
-"""The gateway in a process of its own, under long or heavy load. Linux only."""

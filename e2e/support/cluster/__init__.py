@@ -1,0 +1,1 @@
+"""Installs Turnout on a test cluster, and puts it under load."""

@@ -1,0 +1,184 @@
+"""kubectl and helm, tied to the test cluster and to one namespace. Every call blocks."""
+
+import base64
+import contextlib
+import json
+import os
+import random
+import secrets
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+from functools import cached_property
+from pathlib import Path
+
+from e2e.support.polling import eventually
+
+ROOT = Path(__file__).parents[3]
+CHART = ROOT / "charts" / "turnout"
+
+
+class Cluster:
+    """The cluster in E2E_KUBECONFIG, never the user's current context."""
+
+    namespace = "default"
+
+    def run(self, program, *args, input=None, check=True):
+        command = [
+            program,
+            "--kubeconfig",
+            os.environ["E2E_KUBECONFIG"],
+            "-n",
+            self.namespace,
+            *map(str, args),
+        ]
+        # These would point helm elsewhere.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("HELM_KUBE")}
+        done = subprocess.run(command, input=input, env=env, capture_output=True, text=True, timeout=600)
+        assert not check or done.returncode == 0, f"{' '.join(command)}\n{done.stdout}{done.stderr}"
+        return done
+
+    def kubectl(self, *args, input=None):
+        return self.run("kubectl", *args, input=input).stdout
+
+    def get(self, *args):
+        return json.loads(self.kubectl("get", *args, "-o", "json"))
+
+    @cached_property
+    def node_ip(self):
+        addresses = self.get("nodes")["items"][0]["status"]["addresses"]
+        return next(each["address"] for each in addresses if each["type"] == "InternalIP")
+
+    @cached_property
+    def host_ip(self):
+        """The address at which pods reach this process."""
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.connect((self.node_ip, 1))  # Picks a route, and sends nothing.
+            return probe.getsockname()[0]
+
+
+class Namespace(Cluster):
+    """A fresh namespace that admits only pods of the restricted Pod Security Standard."""
+
+    def __init__(self):
+        self.namespace = f"{os.environ.get('E2E_NAMESPACE_PREFIX', 'e2e')}-{secrets.token_hex(3)}"
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        self.apply(
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace, "labels": labels}}
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
+
+    def apply(self, *objects):
+        self.kubectl(
+            "apply", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        )
+
+    def patch(self, name, patch):
+        self.kubectl("patch", name, "--type=merge", "-p", json.dumps(patch))
+
+    def wait_ready(self, *names):
+        self.kubectl("wait", "--for=condition=Ready", "--timeout=120s", *names)
+
+    def conditions(self, name):
+        return {each["type"]: each for each in self.get(name).get("status", {}).get("conditions", [])}
+
+    def wait_reason(self, name, reason):
+        """Returns the Ready condition, once it has this reason."""
+        path = '{.status.conditions[?(@.type=="Ready")].reason}'
+        self.kubectl("wait", f"--for=jsonpath={path}={reason}", "--timeout=120s", name)
+        return self.conditions(name)["Ready"]
+
+    def secret(self, name):
+        return {
+            key: base64.b64decode(value) for key, value in self.get("secret", name).get("data", {}).items()
+        }
+
+
+class Release(Namespace):
+    """The chart, in a namespace of its own. Its Service is a NodePort, which tests reach on kind too."""
+
+    def install(self, values=None, wait=True):
+        """Installs or upgrades. `values` replace those of any earlier call."""
+        repository, _, tag = os.environ.get("E2E_IMAGE", "turnout:e2e").rpartition(":")
+        flags = ["--set-string", f"image.repository={repository},image.tag={tag}", "--timeout=5m"]
+        flags += ["-f", Path(__file__).with_name("values.yaml"), "-f", "-", *(["--wait"] if wait else [])]
+        self.notes = self.run(
+            "helm", "upgrade", "--install", "turnout", CHART, *flags, input=json.dumps(values or {})
+        ).stdout
+        if wait and self.pods("gateway"):
+            self.wait_open("turnout-gateway")
+        return self
+
+    def wait_open(self, service):
+        """A NodePort's URL, once kube-proxy has learnt of a ready pod behind it."""
+        port = self.get("service", service)["spec"]["ports"][0]["nodePort"]
+
+        def opens():
+            # On the node itself, conntrack remembers a refused source port for two minutes, and refuses it
+            # again. So these are below the range that the tests' clients get theirs from.
+            source = ("", random.randrange(20_000, 30_000))
+            with contextlib.suppress(OSError), socket.create_connection((self.node_ip, port), 5, source):
+                return True
+
+        eventually(opens)
+        return f"http://{self.node_ip}:{port}"
+
+    @cached_property
+    def url(self):
+        return self.wait_open("turnout-gateway")
+
+    @cached_property
+    def key(self):
+        return self.secret("turnout-client-keys")["default"].decode()
+
+    def pods(self, component="gateway"):
+        """Those that are not terminating."""
+        pods = self.get("pods", "-l", f"app.kubernetes.io/component={component}")["items"]
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def scale(self, component, replicas):
+        """Returns once the new pods are ready. Old ones may still be draining, unless `replicas` is 0."""
+        self.kubectl("scale", f"deployment/turnout-{component}", f"--replicas={replicas}")
+        self.kubectl("rollout", "status", f"deployment/turnout-{component}", "--timeout=300s")
+        if not replicas:
+            eventually(
+                lambda: not self.get("pods", "-l", f"app.kubernetes.io/component={component}")["items"]
+            )
+
+    def admin(self, pod, path):
+        """The text of a page on a pod's admin or metrics port."""
+        name = pod["metadata"]["name"]
+        return self.kubectl(
+            "get", "--raw", f"/api/v1/namespaces/{self.namespace}/pods/{name}:9090/proxy{path}"
+        )
+
+    def request(self, path, body=None, key=None):
+        """One call on a new connection. The reply has `status`, `headers` and `text`."""
+        headers = {"Authorization": f"Bearer {key or self.key}", "Content-Type": "application/json"}
+        request = urllib.request.Request(self.url + path, body and json.dumps(body).encode(), headers)
+        try:
+            reply = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            reply.text = reply.read().decode()
+        return reply
+
+    def ask(self, model, key=None):
+        body = {"model": model, "max_tokens": 100, "messages": [{"role": "user", "content": "Hello"}]}
+        return self.request("/v1/messages", body, key)
+
+    def logs(self):
+        selector = "app.kubernetes.io/name=turnout"
+        return self.run("kubectl", "logs", "-l", selector, "--prefix", "--tail=2000", check=False).stdout
+
+    def __exit__(self, *_):
+        if "PYTEST_CURRENT_TEST" in os.environ:
+            print(self.logs()[-20_000:])  # Shown only if a test failed.
+        super().__exit__()

@@ -1,0 +1,69 @@
+"""A real Prometheus that scrapes what a release's ServiceMonitors select."""
+
+import contextlib
+import json
+import subprocess
+import urllib.parse
+import urllib.request
+
+from aiohttp.test_utils import unused_port
+
+from e2e.support.polling import eventually
+
+
+def targets(release, monitor):
+    """The Prometheus Operator's part: Services by label, their endpoints by port name, and target labels."""
+    selector = ",".join(f"{name}={value}" for name, value in monitor["selector"]["matchLabels"].items())
+    (endpoint,) = monitor["endpoints"]
+    for service in release.get("services", "-l", selector)["items"]:
+        name = service["metadata"]["name"]
+        for part in release.get("endpointslices", "-l", f"kubernetes.io/service-name={name}")["items"]:
+            for port in (port["port"] for port in part["ports"] if port["name"] == endpoint["port"]):
+                for pod in part["endpoints"]:
+                    labels = {"namespace": release.namespace, "pod": pod["targetRef"]["name"], "job": name}
+                    yield {
+                        "targets": [f"{pod['addresses'][0]}:{port}"],
+                        "labels": labels | {"__metrics_path__": endpoint["path"]},
+                    }
+
+
+class Prometheus:
+    def __init__(self, port):
+        self._url = f"http://127.0.0.1:{port}/api/v1"
+
+    def api(self, path, **parameters):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"{self._url}/{path}?{urllib.parse.urlencode(parameters)}", timeout=30) as reply:
+            return json.load(reply)["data"]
+
+    def values(self, query):
+        return [float(series["value"][1]) for series in self.api("query", query=query)["result"]]
+
+    def answers(self):
+        with contextlib.suppress(OSError):
+            return self.api("rules")
+
+
+@contextlib.contextmanager
+def prometheus(directory, scraped, rules):
+    config = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": ["rules.yaml"],
+        "scrape_configs": [{"job_name": "turnout", "static_configs": scraped}],
+    }
+    (directory / "rules.yaml").write_text(json.dumps(rules))
+    (directory / "prometheus.yaml").write_text(json.dumps(config))
+    port = unused_port()
+    flags = [
+        f"--config.file={directory}/prometheus.yaml",
+        f"--storage.tsdb.path={directory}/data",
+        f"--web.listen-address=127.0.0.1:{port}",
+        "--log.level=warn",
+    ]
+    with subprocess.Popen(["prometheus", *flags]) as process:
+        try:
+            server = Prometheus(port)
+            eventually(server.answers)
+            yield server
+        finally:
+            process.terminate()

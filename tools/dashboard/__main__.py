@@ -1,0 +1,3 @@
+from tools.dashboard import TARGET, render
+
+TARGET.write_text(render())
