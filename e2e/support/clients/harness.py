@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .install import installed, prefix
+from .installation import installed, prefix
 from .task import FILES, FINAL_ANSWER, TEST_COMMAND
 
 

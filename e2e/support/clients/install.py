@@ -1,32 +1,7 @@
-"""Install the pinned clients from npm: `python -m e2e.support.clients.install`."""
+"""Installs the pinned coding clients from npm: `python -m e2e.support.clients.install`."""
 
-import json
-import os
-import subprocess
-from pathlib import Path
+# Nothing may import this module. `python -m` warns if the package has loaded it already.
+from .installation import install, prefix
 
-PINS = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.4", "opencode-ai": "1.19.5"}
-
-
-def prefix() -> Path:
-    return Path(os.environ.get("E2E_TOOLS") or Path(__file__).parents[3] / ".e2e").resolve() / "clients"
-
-
-def installed() -> bool:
-    stamp = prefix() / "installed.json"
-    return stamp.exists() and json.loads(stamp.read_text()) == PINS
-
-
-def install() -> None:
-    if installed():
-        return
-    prefix().mkdir(parents=True, exist_ok=True)
-    packages = [f"{name}@{version}" for name, version in PINS.items()]
-    options = ["--prefix", str(prefix()), "--save-exact", "--no-audit", "--no-fund"]
-    subprocess.run(["npm", "install", *options, *packages], check=True)
-    (prefix() / "installed.json").write_text(json.dumps(PINS))
-
-
-if __name__ == "__main__":
-    install()
-    print(f"The clients are in {prefix()}")
+install()
+print(f"The clients are in {prefix()}")
