@@ -1,4 +1,4 @@
-"""Turnout works as users install it, far from the checkout. These need a package index."""
+"""Installs Turnout as users do, from a wheel and from git, and runs it far from the checkout."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from tests.support.manifests import backend, stage_route
 from turnout_scripted import Say, ScriptedModel
 
 ROOT = Path(__file__).parents[2]
+PIP_FLAGS = ("--no-compile", "--constraint", ROOT / "constraints.txt")
 ENV = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "MAKEFLAGS")}
 
 
@@ -32,17 +33,33 @@ def listening(port):
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
-def turnout(request, tmp_path_factory):
-    """The installed command. The wheel holds the working tree, and git gives the last commit."""
-    home = tmp_path_factory.mktemp(request.param)
+def source(request, tmp_path_factory):
+    """What to install from. The wheel holds the working tree, and git gives the last commit."""
+    if request.param == "git":
+        return f"git+{ROOT.as_uri()}"
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, cwd=folder)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def install(source, home):
+    """Installs into a new virtual environment, and returns the path of its `turnout` command."""
     run(sys.executable, "-m", "venv", "venv", cwd=home)
     pip = home / "venv" / "bin" / "pip"
-    source = f"git+{ROOT.as_uri()}"
-    if request.param == "wheel":
-        run(pip, "wheel", "--no-deps", ROOT, cwd=home)
-        (source,) = home.glob("*.whl")
-    run(pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", source, cwd=home)
+    run(pip, "install", *PIP_FLAGS, source, cwd=home)
     return pip.with_name("turnout")
+
+
+@pytest.fixture(scope="module")
+def turnout(source, tmp_path_factory):
+    """The command of a plain install, with no extras."""
+    return install(source, tmp_path_factory.mktemp("plain"))
+
+
+def test_a_plain_install_has_neither_kopf_nor_kubernetes(turnout, tmp_path):
+    listed = json.loads(run(turnout.with_name("pip"), "list", "--format=json", cwd=tmp_path))
+    assert {package["name"] for package in listed} & {"turnout", "kopf", "kubernetes"} == {"turnout"}
 
 
 def test_the_demo_plays(turnout, tmp_path):
@@ -50,7 +67,18 @@ def test_the_demo_plays(turnout, tmp_path):
     assert all(word in output for word in ("scripted", "efficient", "capable"))
 
 
-def test_the_operator_is_installed_too(turnout, tmp_path):
+def test_without_its_extra_the_operator_names_it_in_one_line(turnout, tmp_path):
+    command = [turnout.with_name("turnout-operator")]
+    done = subprocess.run(command, cwd=tmp_path, env=ENV, capture_output=True, text=True, timeout=60)
+    (line,) = done.stderr.splitlines()
+    assert "turnout[operator]" in line
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_with_its_extra_the_operator_is_installed_too(source, tmp_path):
+    turnout = install(source, tmp_path)
+    run(turnout.with_name("pip"), "install", *PIP_FLAGS, "turnout[operator]", cwd=tmp_path)
+    # The options are read only after the operator's modules, kopf and kubernetes have all loaded.
     assert "--namespace" in run(turnout.with_name("turnout-operator"), "--help", cwd=tmp_path)
 
 
