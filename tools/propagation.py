@@ -11,7 +11,8 @@ import time
 
 import yaml
 
-from e2e.support.cluster.kube import CHART, Release
+from e2e.support.cluster.kube import Release
+from e2e.support.cluster.versions import CURRENT
 from e2e.support.polling import eventually
 from tests.support.manifests import backend, stage_route
 
@@ -33,7 +34,7 @@ def show(what, samples):
 def main():
     with Release() as release:
         # The chart's own requests, which decide a pod's share of a busy node.
-        defaults = yaml.safe_load((CHART / "values.yaml").read_text())
+        defaults = yaml.safe_load((CURRENT.chart / "values.yaml").read_text())
         release.install({"gateway": defaults["gateway"] | {"replicas": 2}, "operator": defaults["operator"]})
         release.apply(backend("big"), backend("small"))
         release.wait_ready("modelbackend/big", "modelbackend/small")

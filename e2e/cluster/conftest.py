@@ -4,6 +4,7 @@
 
 The image must already be on the node, and kubectl and helm on PATH. Namespaces are named
 `$E2E_NAMESPACE_PREFIX-RANDOM` and deleted afterwards, so several runs can share a cluster.
+`test_upgrade.py` is the exception: it replaces the CRDs, and needs the cluster to itself.
 
     def test_it(install, model):
         release = install({"gateway": {"replicas": 3}})      # helm install --wait, in a fresh namespace
@@ -20,7 +21,9 @@ import os
 
 import pytest
 
-from e2e.support.cluster.kube import ROOT, Cluster, Release
+from e2e.support.cluster import crds
+from e2e.support.cluster.kube import Cluster, Release
+from e2e.support.cluster.versions import CURRENT
 from turnout_scripted import Say, ScriptedModel
 
 
@@ -30,13 +33,13 @@ def cluster():
     if not os.environ.get("E2E_KUBECONFIG"):
         pytest.skip("E2E_KUBECONFIG is not set; run `make e2e`")
     cluster = Cluster()
-    if cluster.kubectl("get", "-f", ROOT / "crds", "--ignore-not-found"):
-        cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", ROOT / "crds")
+    if crds.installed(cluster):
+        crds.apply_current(cluster)
     else:
         # On a new cluster the chart brings them, and every test then relies on an uninstall keeping them.
         with Release() as first:
             first.install().run("helm", "uninstall", "turnout")
-    cluster.kubectl("wait", "--for=condition=Established", "-f", ROOT / "crds")
+        cluster.kubectl("wait", "--for=condition=Established", "-f", CURRENT.crds)
     return cluster
 
 

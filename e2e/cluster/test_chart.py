@@ -5,7 +5,9 @@ import json
 import pytest
 import yaml
 
-from e2e.support.cluster.kube import CHART, ROOT
+from e2e.support.cluster.versions import CURRENT, ROOT
+
+CHART = CURRENT.chart
 
 
 @pytest.fixture

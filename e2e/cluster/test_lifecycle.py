@@ -5,7 +5,7 @@ import contextlib
 import gzip
 import zlib
 
-from e2e.support.cluster.kube import ROOT
+from e2e.support.cluster.versions import ROOT
 from e2e.support.polling import eventually
 from tests.support.manifests import backend, credential, secret
 

@@ -10,7 +10,7 @@ import yaml
 
 from e2e.support.clients import CodingAgent, claude_code
 from e2e.support.clients.harness import has_default_route
-from e2e.support.cluster.kube import ROOT
+from e2e.support.cluster.versions import ROOT
 from e2e.support.polling import eventually
 from tests.support.manifests import backend, credential, secret, stage_route
 

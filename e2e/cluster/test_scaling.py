@@ -1,23 +1,20 @@
 """Sessions stay whole while pods come, go and crash."""
 
 import asyncio
-import random
 import time
 from asyncio import to_thread
 from collections import Counter
-from contextlib import AsyncExitStack
-from itertools import count
 
 import pytest
 
 from e2e.support.cluster import traefik
-from e2e.support.cluster.kube import Release
-from e2e.support.cluster.load import BUDGET, PATHS, Agent, Failed, Models
+from e2e.support.cluster.crowd import agent_factory, background_load, turns
+from e2e.support.cluster.kube import GATEWAYS, Loaded
+from e2e.support.cluster.load import BUDGET, Failed, Models
 from e2e.support.polling import eventually
 from tests.support.manifests import advisor_route, backend
 from turnout_scripted import ScriptedModel
 
-GATEWAYS = "app.kubernetes.io/component=gateway"
 # Runs in the pod, which sees no processes but its own.
 KILL = """
 import os, pathlib
@@ -26,15 +23,6 @@ for process in pathlib.Path("/proc").glob("[0-9]*"):
         os.kill(int(process.name), 9)
         break
 """
-names = (f"agent{number}" for number in count())
-
-
-class Loaded(Release):
-    """Its gateways ask for a real share of the CPU. With a token one, a busy node stalls them for seconds."""
-
-    def run(self, program, *args, **options):
-        more = ["--set-string", "gateway.resources.requests.cpu=200m"] if args[0] == "upgrade" else []
-        return super().run(program, *args, *more, **options)
 
 
 @pytest.fixture(scope="module")
@@ -55,14 +43,6 @@ def add_route(release, model):
     release.wait_ready("advisorroute/advised")
 
 
-def settle(release, replicas):
-    """Wait until the pods that were replaced have exited."""
-    for pod in release.get("pods", "-l", GATEWAYS)["items"]:
-        if "deletionTimestamp" in pod["metadata"]:
-            release.kubectl("wait", "--for=delete", "--timeout=120s", f"pod/{pod['metadata']['name']}")
-    assert len(release.pods()) == replicas
-
-
 @pytest.fixture(scope="module")
 def three(cluster, scripted):
     with Loaded() as release:
@@ -73,26 +53,8 @@ def three(cluster, scripted):
 
 @pytest.fixture
 async def agents():
-    """`agents(release, n)` mixes the three wires, streams and whole replies, and both kinds of connection."""
-    async with AsyncExitStack() as stack:
-        numbers = count()
-
-        def make(release, size, url=None, **fixed):
-            made = []
-            for _, n in zip(range(size), numbers, strict=False):
-                options = {"stream": n % 4 != 0, "keep_alive": n % 5 < 3} | fixed
-                made.append(
-                    Agent(next(names), list(PATHS)[n % 3], url or release.url, release.key, **options)
-                )
-                stack.push_async_callback(made[-1].http.close)
-            return made
-
+    async with agent_factory() as make:
         yield make
-
-
-async def turns(crowd, number):
-    for _ in range(number):
-        await asyncio.gather(*(agent.turn() for agent in crowd))
 
 
 async def agreed(agents, release, **options):
@@ -179,7 +141,7 @@ async def test_sessions_outlive_the_deletion_of_every_pod_at_once(three, models,
 
     await to_thread(three.kubectl, "delete", "pods", "-l", GATEWAYS, "--wait=false")
     await to_thread(three.scale, "gateway", 1)
-    await to_thread(settle, three, 1)
+    await to_thread(three.settle, 1)
 
     await turns(crowd, 1)
     assert all(agent.lost_nothing and agent.pods[-1] != agent.pods[0] for agent in crowd)
@@ -194,25 +156,6 @@ async def test_scaling_rollouts_and_upgrades_fail_no_request_and_lose_no_advice(
     if values:
         cleanup.enter_context(traefik.in_front_of(release))
     add_route(release, scripted)
-    stop, failures, everyone = asyncio.Event(), [], []
-
-    async def work(seed):
-        """One session after another, until told to stop."""
-        chance = random.Random(seed)
-        for _ in range(50):
-            (agent,) = agents(release, 1)
-            everyone.append(agent)
-            for _ in range(chance.randint(BUDGET - 4, BUDGET + 6)):
-                if stop.is_set():
-                    return
-                # Often a quick tool, so that the next request races the handover.
-                await asyncio.sleep(chance.choice([0, 0, 0.2, 4, 8]))
-                try:
-                    await agent.turn("slow" if chance.random() < 0.08 else "ok")
-                except Failed as error:
-                    failures.append(f"{time.strftime('%X')} {error}")
-                    break
-
     steps = [
         lambda: release.scale("gateway", 3),
         lambda: release.kubectl("rollout", "restart", "deployment/turnout-gateway"),
@@ -222,8 +165,7 @@ async def test_scaling_rollouts_and_upgrades_fail_no_request_and_lose_no_advice(
     # These say nothing while all their pods are replaced twice, so only pushes can save them.
     sleepers = agents(release, 12)
     await turns(sleepers, 2)
-    workers = asyncio.gather(*map(work, range(54)))
-    try:
+    async with background_load(agents, release, ["advised"] * 54) as load:
         # Each step starts while the pods that the last one replaced are still draining.
         for step in steps:
             await asyncio.sleep(3)
@@ -231,14 +173,11 @@ async def test_scaling_rollouts_and_upgrades_fail_no_request_and_lose_no_advice(
             await to_thread(
                 release.kubectl, "rollout", "status", "deployment/turnout-gateway", "--timeout=300s"
             )
-        await to_thread(settle, release, 2)
+        await to_thread(release.settle, 2)
         await asyncio.sleep(2)
-    finally:
-        stop.set()
-        await workers
     await turns(sleepers, 1)
 
-    everyone += sleepers
+    everyone, failures = load.agents + sleepers, load.failures
     served = Counter(pod for agent in everyone for pod in agent.pods)
     moved = sum(len(set(agent.pods)) > 1 for agent in everyone)
     print(f"{served.total()} requests, {len(everyone)} sessions, {moved} of which moved, {len(served)} pods")

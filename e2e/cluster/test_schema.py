@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from e2e.support.cluster.kube import ROOT, Namespace
+from e2e.support.cluster.kube import Namespace
+from e2e.support.cluster.versions import ROOT
 from tests.api.cases import INVALID, VALID
 from tests.support.manifests import advisor_route, stage_route
 from turnout_api.objects import Resource

@@ -11,12 +11,11 @@ import subprocess
 import urllib.error
 import urllib.request
 from functools import cached_property
-from pathlib import Path
 
+from e2e.support.cluster.versions import CURRENT
 from e2e.support.polling import eventually
 
-ROOT = Path(__file__).parents[3]
-CHART = ROOT / "charts" / "turnout"
+GATEWAYS = "app.kubernetes.io/component=gateway"
 
 
 class Cluster:
@@ -103,13 +102,13 @@ class Namespace(Cluster):
 class Release(Namespace):
     """The chart, in a namespace of its own. Its Service is a NodePort, which tests reach on kind too."""
 
-    def install(self, values=None, wait=True):
+    def install(self, values=None, wait=True, version=CURRENT):
         """Installs or upgrades. `values` replace those of any earlier call."""
-        repository, _, tag = os.environ.get("E2E_IMAGE", "turnout:e2e").rpartition(":")
+        repository, _, tag = version.image.rpartition(":")
         flags = ["--set-string", f"image.repository={repository},image.tag={tag}", "--timeout=5m"]
-        flags += ["-f", Path(__file__).with_name("values.yaml"), "-f", "-", *(["--wait"] if wait else [])]
+        flags += ["-f", version.test_values, "-f", "-", *(["--wait"] if wait else [])]
         self.notes = self.run(
-            "helm", "upgrade", "--install", "turnout", CHART, *flags, input=json.dumps(values or {})
+            "helm", "upgrade", "--install", "turnout", version.chart, *flags, input=json.dumps(values or {})
         ).stdout
         if wait and self.pods("gateway"):
             self.wait_open("turnout-gateway")
@@ -151,6 +150,13 @@ class Release(Namespace):
                 lambda: not self.get("pods", "-l", f"app.kubernetes.io/component={component}")["items"]
             )
 
+    def settle(self, replicas):
+        """Waits until the gateway pods that were replaced have exited, and checks how many are left."""
+        for pod in self.get("pods", "-l", GATEWAYS)["items"]:
+            if "deletionTimestamp" in pod["metadata"]:
+                self.kubectl("wait", "--for=delete", "--timeout=120s", f"pod/{pod['metadata']['name']}")
+        assert len(self.pods()) == replicas
+
     def admin(self, pod, path):
         """The text of a page on a pod's admin or metrics port."""
         name = pod["metadata"]["name"]
@@ -182,3 +188,11 @@ class Release(Namespace):
         if "PYTEST_CURRENT_TEST" in os.environ:
             print(self.logs()[-20_000:])  # Shown only if a test failed.
         super().__exit__()
+
+
+class Loaded(Release):
+    """A release for tests under load. Its gateways ask for more CPU, or a busy node would stall them."""
+
+    def run(self, program, *args, **options):
+        more = ["--set-string", "gateway.resources.requests.cpu=200m"] if args[0] == "upgrade" else []
+        return super().run(program, *args, *more, **options)

@@ -1,4 +1,4 @@
-"""Light coding agents, and models that tell each of them how much of its advice the executor still has."""
+"""Simulated coding agents, and scripted models whose replies show whether any advice was lost."""
 
 import asyncio
 import json
@@ -8,42 +8,75 @@ from collections import Counter
 
 import aiohttp
 
-from turnout_scripted import Call, Pause, Say
+from turnout_scripted import Call, Pause, Say, divergence
 
 BUDGET = 12
+REVIEW_ME = "please review"
 SHELL = {"type": "object", "properties": {}}
 PATHS = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
 ENDS = {"chat": "[DONE]", "messages": "message_stop", "responses": "response.completed"}
 
 
 class Models:
-    """The executor asks for advice on every turn, then calls a tool. The call's id counts the advice."""
+    """Scripts the models that agents talk to. Each reply is a tool call whose id counts the advice so far.
+
+    - `small` asks `big` for advice on every turn, through the advisor tool.
+    - `drafter` asks for a review on every turn, by saying `REVIEW_ME`, and `reviewer` always sends it back.
+    - `plain` never gets advice.
+    """
 
     def __init__(self, model):
         self.consults = Counter()
+        """How often an advisor has answered, by agent name."""
+        self.broken_prefixes = []
+        """Each time that an executor's prompt did not start with its last one for the same agent."""
         self.gate = asyncio.Event()
         self.held = 0
-        model.script("small", self._execute)
+        self._last_seen = {}
+        model.script("small", self._consult_then_work)
         model.script("big", self._advise)
+        model.script("drafter", self._draft_then_work)
+        model.script("reviewer", lambda seen: Say(f"REDO: {self._advise(seen).text}"))
+        model.script("plain", self._work)
 
-    def _execute(self, seen):
+    def _consult_then_work(self, seen):
         if not seen.calls or seen.calls[-1].name != "advisor":
+            self._check_prefix(seen)
             return Say(calls=[Call("advisor")])
-        name = re.search(r"I am (\w+)", seen.text)[1]
-        turn = sum(call.name == "Bash" for call in seen.calls)
-        advice = sum(call.result == f"Advice for {name}" for call in seen.calls)
-        calls = [Call("Bash", id=f"call_{turn}_advice{advice}_")]
-        order = seen.calls[-2].result if turn else ""
+        return self._work(seen)
+
+    def _draft_then_work(self, seen):
+        last = seen.turns[-1]
+        sent_back = last.role == "user" and "Advice for" in last.text
+        # Once the reviews are spent, the draft itself goes to the agent.
+        return self._work(seen, "Working " if sent_back else f"Working, {REVIEW_ME} ")
+
+    def _work(self, seen, words="Working "):
+        self._check_prefix(seen)
+        results = [call.result for call in seen.calls if call.name == "Bash"]
+        advice = len(re.findall(rf"(?m)^Advice for {_agent_name(seen)}$", seen.text))
+        calls = [Call("Bash", id=f"call_{len(results)}_advice{advice}_")]
+        order = results[-1] if results else ""
         if order == "hold" and not self.gate.is_set():
             self.held += 1
             return Say("Working", calls=calls, fault=Pause("Working", self.gate))
         # A slow stream outlasts a stopping pod's preStop sleep.
-        return Say("Working " * 6, calls=calls, delay=1.2 if order == "slow" else 0.01)
+        return Say(words + "Working " * 5, calls=calls, delay=1.2 if order == "slow" else 0.01)
 
     def _advise(self, seen):
-        name = re.search(r"I am (\w+)", seen.text)[1]
+        name = _agent_name(seen)
         self.consults[name] += 1
         return Say(f"Advice for {name}")
+
+    def _check_prefix(self, seen):
+        name = _agent_name(seen)
+        if difference := divergence(self._last_seen.get(name, seen), seen):
+            self.broken_prefixes.append(f"{name}: {difference}")
+        self._last_seen[name] = seen
+
+
+def _agent_name(seen):
+    return re.search(r"I am (\w+)", seen.text)[1]
 
 
 class Failed(Exception):
@@ -51,13 +84,16 @@ class Failed(Exception):
 
 
 class Agent:
-    """Claude Code's headers on Messages, Codex's on Responses, and no session id on Chat. No retries."""
+    """One session of a simulated coding client, which never retries.
 
-    def __init__(self, name, wire, url, key, *, stream=True, keep_alive=False):
-        self.name, self.wire, self.stream, self.url = name, wire, stream, url
+    It sends Claude Code's headers on Messages, Codex's on Responses, and no session id on Chat.
+    """
+
+    def __init__(self, name, wire, url, key, *, route="advised", stream=True, keep_alive=False):
+        self.name, self.wire, self.route, self.stream, self.url = name, wire, route, stream, url
         self.pods, self.advice = [], []
         """For each turn, who served it and how much advice the executor had."""
-        self.story = f"{name} on {wire}:"
+        self.story = f"{name} on {route} over {wire}:"
         self._history = [{"role": "user", "content": f"I am {name}"}]
         self._call = None
         session = {
@@ -72,7 +108,7 @@ class Agent:
         )
 
     async def turn(self, order="ok"):
-        """`order` is the last call's result: `slow` or `hold` make the executor's reply so."""
+        """Sends one request, with `order` as the last call's result. `slow` and `hold` delay the reply."""
         history = self._history + (self._exchange(order) if self._call else [])
         start = time.monotonic()
         try:
@@ -90,10 +126,11 @@ class Agent:
 
     @property
     def lost_nothing(self):
+        """Whether the executor had one more piece of advice on each turn, until the budget was spent."""
         return self.advice == [min(turn + 1, BUDGET) for turn in range(len(self.advice))]
 
     def _body(self, history):
-        body = {"model": "advised", "stream": self.stream}
+        body = {"model": self.route, "stream": self.stream}
         if self.wire == "messages":
             tool = {"name": "Bash", "input_schema": SHELL}
             return body | {"messages": history, "tools": [tool], "max_tokens": 1000}
