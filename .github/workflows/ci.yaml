@@ -48,6 +48,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4.2.2
+        with:
+          fetch-depth: 0 # The upgrade test builds an earlier release from the history.
       - uses: actions/setup-python@v5.6.0
         with:
           python-version: "3.12"
