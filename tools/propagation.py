@@ -1,4 +1,4 @@
-"""Prints how fast changes reach the gateway. It needs what the cluster tests need:
+"""Prints how fast a change to a route reaches the gateway. It needs what the cluster tests need:
 
     E2E_KUBECONFIG=FILE E2E_IMAGE=turnout:e2e python -m tools.propagation
 

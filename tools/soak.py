@@ -1,7 +1,7 @@
-"""python -m tools.soak [REQUESTS]
+"""Sends the gateway a long run of requests, and watches its memory: python -m tools.soak [REQUESTS]
 
-Mixed requests on every wire and kind of route, one in twenty with a fault. Each carries a number that the
-model repeats, so a reply that reached the wrong request would show.
+They cover every wire and kind of route, and one in twenty meets a fault. Each carries a number that the
+model repeats, so a reply that reached the wrong request would show. Linux only.
 """
 
 import asyncio
@@ -50,12 +50,12 @@ class Report:
 
     @property
     def growth(self):
-        """From the tenth after the warm-up, which is the first fifth, to the last tenth."""
+        """The MiB gained from the third tenth of the run, just after the warm-up, to the last tenth."""
         return median(self.memory[90:]) - median(self.memory[20:30])
 
 
 async def recorded_replies():
-    """The scripted model's, to be played back at a fraction of its cost."""
+    """Records the scripted model's replies, which cost far less to play back than to make."""
     replies = {}
     async with ScriptedModel(strict=False) as model, aiohttp.ClientSession() as http:
         for wire, stream, saying in product(WIRES, (True, False), SAYINGS):
@@ -110,6 +110,7 @@ async def playback(plans, outcomes):
 
 
 async def one(gateway, number, plans):
+    """Sends request `number`, checks its reply, and returns a word for how it ended."""
     chance, mark = random.Random(number), f"<<{number}>>"
     wire, kind = chance.choice(WIRES), chance.choice(KINDS)
     fault = chance.choice(FAULTS) if chance.random() < 0.05 else None

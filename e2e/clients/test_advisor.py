@@ -1,4 +1,7 @@
-"""Real coding clients on advisor routes. The scripted model binds signatures to all that came before."""
+"""Runs real coding clients on advisor routes.
+
+The scripted model ties each reasoning signature to all that came before, so it refuses a changed history.
+"""
 
 import asyncio
 from itertools import pairwise
@@ -25,7 +28,7 @@ each_pair = pytest.mark.parametrize(("client", "wire"), PAIRS)
 
 
 def hasty(agent):
-    """Claims to be done before its first fix, until a review says otherwise."""
+    """Makes an agent claim to be done before its first fix, until a review says otherwise."""
 
     def reply(seen):
         if agent.step(seen) == "guess" and ADVICE not in seen.text:
@@ -36,7 +39,7 @@ def hasty(agent):
 
 
 def talkative(agent):
-    """Says why it consults, so that the client gets two passes in one reply."""
+    """Makes an agent speak before it consults, so that one reply holds text from two model calls."""
 
     def reply(seen):
         say = agent(seen)

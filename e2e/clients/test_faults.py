@@ -16,12 +16,12 @@ CLIENTS = {"claude-code": (claude_code, "messages"), "codex": (codex, "responses
 
 
 def slowly_until(fault):
-    """Slowly, so that the client has content before the fault and the gateway cannot hide it."""
+    """Makes a reply stream slowly and then fail, so that the gateway has sent content and cannot retry."""
     return lambda say: replace(say, fault=fault, delay=0.01)
 
 
 def agent_with(faults):
-    """`faults` gives, for a step, what happens to the first tries at it. Each is removed as it strikes."""
+    """Returns a scripted agent whose first tries at a step meet that step's `faults`, each once."""
     agent = CodingAgent()
 
     def answer(seen):

@@ -1,4 +1,4 @@
-"""What the chart's options render, checked by a real API server where it knows the kind."""
+"""Renders the chart with each option, and has a real API server check the kinds that it knows."""
 
 import json
 

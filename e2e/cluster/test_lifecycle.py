@@ -1,4 +1,4 @@
-"""Installing, upgrading and uninstalling."""
+"""Checks what becomes of keys, pods and routes through an install, upgrade, rollback and uninstall."""
 
 import base64
 import contextlib

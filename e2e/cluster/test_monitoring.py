@@ -1,4 +1,4 @@
-"""From mixed traffic on real pods, through the chart's monitors and a real Prometheus, to the dashboard."""
+"""Sends mixed traffic to real pods, and checks the dashboard's queries and alerts in a real Prometheus."""
 
 import asyncio
 import json
@@ -39,7 +39,7 @@ def model(cluster):
 
 @pytest.fixture(scope="module")
 def release(cluster, data, model):
-    """Installed first without the monitoring CRDs, and upgraded once they are there."""
+    """A monitored release, installed before the monitoring CRDs and upgraded once they are there."""
     crds, gateway = data / "monitoring-crds", {"gateway": {"replicas": 2}}
     ours = not cluster.kubectl("get", "-f", crds, "--ignore-not-found")
     try:
@@ -82,7 +82,7 @@ def server(release, tmp_path_factory):
 
 
 def queries(**variables):
-    """Each of the dashboard's, with its panel, as Grafana would send it."""
+    """Yields each panel's title and query, with the variables filled in as Grafana would."""
     variables |= {"__range": "1h", "__rate_interval": "1h"}
     for panel in PANELS:
         for target in panel["targets"]:

@@ -1,4 +1,4 @@
-"""Who may do what, and where routes may be."""
+"""Checks the chart's access rules, and routes in namespaces other than the release's."""
 
 import pytest
 

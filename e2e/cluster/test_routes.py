@@ -1,4 +1,4 @@
-"""From `kubectl apply` to a routed request."""
+"""Applies routes and keys with kubectl, and checks their status and how requests are then routed."""
 
 import json
 import re

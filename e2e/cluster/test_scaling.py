@@ -1,4 +1,4 @@
-"""Sessions stay whole while pods come, go and crash."""
+"""Checks that sessions keep their advice and budgets while pods come, go and crash."""
 
 import asyncio
 import time

@@ -1,3 +1,5 @@
+"""Checks that a real API server accepts, refuses and fills in manifests just as the models do."""
+
 import json
 
 import pytest

@@ -1,4 +1,7 @@
-"""Memory under the heaviest input that the limits let in. `pytest -s` prints it, and the CPU time too."""
+"""Checks the gateway's memory under the heaviest input that its limits let in.
+
+`pytest -s` prints the memory and the CPU time.
+"""
 
 import asyncio
 import gzip

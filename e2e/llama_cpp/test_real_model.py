@@ -1,4 +1,4 @@
-"""A real model server: llama.cpp, which speaks all three wires.
+"""Sends requests through the gateway to llama.cpp, a real model server that speaks all three wires.
 
 Opt in by naming the `llama-server` program in E2E_LLAMA_SERVER and a chat model's GGUF file in E2E_GGUF.
 SmolLM2-135M-Instruct will do. It is too small to call tools, so this covers text, usage and overflow.

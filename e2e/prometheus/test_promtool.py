@@ -1,4 +1,4 @@
-"""Prometheus's own checker reads the metrics and runs the alerts. Needs promtool, but no cluster."""
+"""Checks the metrics and the alert rules with promtool, Prometheus's own checker."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""Late-turn requests that real clients sent, replayed through the gateway."""
+"""Replays, through the gateway, requests that real clients sent late in a session."""
 
 import json
 

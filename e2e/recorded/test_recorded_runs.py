@@ -1,4 +1,7 @@
-"""Run with `-s` to see the figures that docs/stage-routing.md quotes."""
+"""Routes every turn of recorded agent runs, and compares the tiers with those that Switchyard chooses.
+
+Run with `-s` to see the figures that docs/stage-routing.md quotes.
+"""
 
 import os
 from itertools import pairwise
@@ -46,7 +49,7 @@ async def turnout_tiers(turns, folder):
 
 
 def figures(turns, tiers):
-    """Each as (count, out of)."""
+    """Counts the capable turns of each kind, and the changes of tier, each as (count, out of)."""
     pairs = list(zip(turns, tiers, strict=True))
 
     def capable(chosen):

@@ -1,5 +1,6 @@
-"""Recorded runs, cut into requests and labelled by what the client recorded. Turnout has no say in a label.
+"""Reads recorded agent runs, and cuts them into the request of each turn.
 
+Each turn is labelled from the errors that its client recorded, so Turnout has no say in a label.
 A line of E2E_DATA/trajectories/*.jsonl holds `id`, `wire`, `messages`, and `truth`: by call id, the
 `is_error` and `exit_code` of its result.
 """

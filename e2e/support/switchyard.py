@@ -1,4 +1,7 @@
-"""NVIDIA's Switchyard, in a virtual environment of its own. Run this module to install it."""
+"""Runs NVIDIA's Switchyard, the router that Turnout is compared with, in its own virtual environment.
+
+Install it with `python -m e2e.support.switchyard`.
+"""
 
 import json
 import os
@@ -53,7 +56,7 @@ def install():
 
 @contextmanager
 def switchyard(folder: Path):
-    """Yields a function from a wire, a request and perhaps a session id to the tier that it chooses."""
+    """Starts Switchyard, and yields `decide(wire, request, session)`, which gives the tier it chooses."""
     port = unused_port()
     config = folder / "routes.toml"
     config.write_text(ROUTES.format(port=port))

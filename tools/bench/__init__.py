@@ -1,1 +1,1 @@
-"""What the gateway costs per request, beside its peers. `make bench` runs it; see docs/performance.md."""
+"""Measures the CPU, latency and memory of Turnout and other gateways. See docs/performance.md."""

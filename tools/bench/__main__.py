@@ -34,7 +34,7 @@ _LATENCY_REQUESTS = 500
 
 
 def _takers(running, workload):
-    """Only Turnout, which comes first, remembers advice."""
+    """The gateways that can run a workload. Only Turnout, which comes first, has advisor routes."""
     return running if workload.model == "stage" else running[:1]
 
 
@@ -62,7 +62,10 @@ async def cpu_table(load, running, workloads, args):
 
 
 async def latency_table(load, running, workloads, direct, args):
-    """One request at a time. A stream's figure is the delay to its end, and 40 events show its pacing."""
+    """Measures the delay that each gateway adds, one request at a time.
+
+    A stream's figure is the delay to its end, and 40 events are enough to show its pacing.
+    """
     table = _table("Added ms, p50 / p99", *(gateway.name for gateway in running))
     for workload in workloads:
         if workload is WORKLOADS["stream-slow"]:

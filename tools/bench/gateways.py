@@ -46,7 +46,7 @@ class Gateway:
     process: subprocess.Popen | None = None
     routes: bool = True
     share: float = 1
-    """Of each workload's requests. A slow gateway needs fewer for the same precision."""
+    """The part of each workload's requests to send. A slow gateway needs fewer for the same precision."""
     key: str = KEY
 
     @property
@@ -73,7 +73,7 @@ class Gateway:
 
 
 def turnout(folder, upstream):
-    """With a client key, a provider key, prices, metrics and the request log."""
+    """Starts Turnout with a client key, a provider key, prices, metrics and the request log."""
 
     def manifest(kind, name, **spec):
         return {"apiVersion": "turnout.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
@@ -116,7 +116,7 @@ def switchyard(folder, upstream):
 
 
 def litellm(folder, upstream):
-    """One model, no routing and no database: the least that it can do."""
+    """Starts LiteLLM doing the least that it can: one model, no routing and no database."""
     config = folder / "litellm.yaml"
     model = {"model": "openai/efficient", "api_base": upstream, "api_key": "mock"}
     settings = {
@@ -141,7 +141,7 @@ def install(with_litellm):
 
 @contextmanager
 def _running(gateway, command, environ, folder):
-    """`command` lacks only the port."""
+    """Runs `command`, with the gateway's port as its last argument, until the block ends."""
     with (
         (folder / f"{gateway.name}.log").open("wb") as log,
         subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Both ends of the benchmark: the clients, and a mock model that checks what reaches it."""
+"""Sends the benchmark's requests, and serves the mock model that checks what reaches it."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ _EVENTS_BEFORE_HOLD = 5
 
 @dataclass(frozen=True)
 class Workload:
-    """The backend always speaks Chat, so a Messages client is cross-wire."""
+    """One kind of request to measure. The backend always speaks Chat, so Messages must be translated."""
 
     title: str
     wire: str
@@ -49,7 +49,7 @@ class _Exchange:
 
 @cache
 def _variant(workload, tier):
-    """A request, and what must arrive of it. Its last tool result implies the tier."""
+    """Builds a request whose last tool result calls for `tier`, and a summary of what must arrive."""
     text = build_request(workload, workload.model).replace(OUTCOME, OUTCOMES[tier])
     return text.encode(), summarise(json.loads(text))
 
@@ -63,7 +63,7 @@ class Load:
         self.app.router.add_post(_PATHS["chat"], self._model)
 
     async def run(self, gateway, workload, count, concurrency=CONCURRENCY):
-        """Returns the seconds that each request spent outside the mock."""
+        """Sends `count` requests, and returns the seconds that each spent outside the mock."""
         numbers, samples = iter(range(count)), []
 
         async def worker():

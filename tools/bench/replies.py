@@ -1,4 +1,4 @@
-"""The replies that the mock model sends, and what a client must be able to read from them."""
+"""Builds the mock model's replies, and reads them back as a client would."""
 
 import json
 from collections import Counter

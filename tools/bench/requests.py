@@ -1,4 +1,4 @@
-"""The requests: a seeded coding session of any length, on Chat or Messages."""
+"""Builds the benchmark's requests: a seeded coding session of any length, on Chat or Messages."""
 
 import json
 import random
@@ -50,7 +50,7 @@ def build_transcript(turns):
 
 
 def build_request(workload, model, upto=None):
-    """With `upto`, the session as it stood after that many turns."""
+    """Builds a request's body. With `upto`, the session is cut after that many turns."""
     system, tools, steps = build_transcript(workload.turns)
     steps = steps[:upto]
     messages = [{"role": "user", "content": f"Fix the failing test. Ticket <<{NONCE}>>"}]

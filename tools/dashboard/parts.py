@@ -1,4 +1,4 @@
-"""The PromQL and the kinds of panel that the dashboard is made of."""
+"""Builds the PromQL queries and the kinds of panel that the dashboard is made of."""
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.models import common as style
@@ -15,7 +15,7 @@ def _sum(function: str, window: str, metric: str, where: str, by: str, scope: st
 
 
 def total(metric: str, where: str = "") -> str:
-    """Over the whole time range."""
+    """Sums a counter's increase over the whole time range."""
     return _sum("increase", "$__range", f"turnout_{metric}_total", where, "", ROUTES)
 
 
@@ -24,12 +24,12 @@ def rate(metric: str, where: str = "", by: str = "", scope: str = ROUTES) -> str
 
 
 def per_minute(metric: str, where: str = "", by: str = "", scope: str = ROUTES) -> str:
-    """Series start at zero, so the idle ones are left out of the legend."""
+    """Gives a counter's rate a minute. Series start at zero, so the idle ones are left out of the legend."""
     return f"60 * {rate(metric, where, by, scope)} > 0"
 
 
 def share(part: str, whole: str) -> str:
-    """No value, rather than NaN, while there is nothing to divide."""
+    """Divides two queries. It gives no value, rather than NaN, while `whole` is zero."""
     return f"{part} / ({whole} > 0)"
 
 

@@ -1,1 +1,1 @@
-"""Coverage-guided fuzzing of every parser that Turnout has of its own. Run `make fuzz`."""
+"""Fuzzes every parser that Turnout has of its own, guided by coverage. Run `make fuzz`."""

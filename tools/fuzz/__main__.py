@@ -1,4 +1,4 @@
-"""python -m tools.fuzz [--seconds N] [TARGET...]
+"""Fuzzes each target in a process of its own.
 
 Inputs that crash or hang are saved under .e2e/fuzz/TARGET/. `--again` runs those alone.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import atheris
 
-parser = argparse.ArgumentParser(usage=__doc__)
+parser = argparse.ArgumentParser(prog="python -m tools.fuzz", description=__doc__)
 parser.add_argument("targets", nargs="*")
 parser.add_argument("--seconds", type=int, default=300)
 parser.add_argument("--again", action="store_true")
@@ -29,7 +29,7 @@ ROOT = Path(".e2e/fuzz")
 
 
 def fuzz(name):
-    """Goes on past a crash, and keeps one input for each place that crashed."""
+    """Fuzzes one target. It goes on past a crash, and keeps one input for each place that crashed."""
     target, corpus = TARGETS[name], ROOT / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     seeds = target.seeds()

@@ -1,1 +1,1 @@
-"""The figures in docs/scaling.md."""
+"""Measures and simulates sessions over several pods, for the figures in docs/scaling.md."""

@@ -1,4 +1,4 @@
-"""Prints what the hop to a session's owner costs, and the memory that a session takes:
+"""Prints the cost of forwarding a request to its session's pod, and the memory that a session takes:
 
     python -m tools.scaling.measure
 
@@ -76,7 +76,7 @@ def long_history():
 
 
 async def batch(entry, both, body, size):
-    """Milliseconds for each request: CPU on the owner, CPU on the other pod, and the median wait."""
+    """Sends `size` requests. Returns ms for each: the owner's CPU, the other pod's, and the median wait."""
     before, waits = [await pod.metric(CPU) for pod in both], []
     for _ in range(size):
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""One gateway process for `measure`: python -m tools.scaling.pod DIRECTORY NAME
+"""Runs one gateway process for `measure`: python -m tools.scaling.pod DIRECTORY NAME
 
 The directory holds the manifests and stands in for DNS, with one file for each pod.
 """

@@ -1,4 +1,7 @@
-"""A scripted coding agent: a function of the request alone, for any client behind any wire."""
+"""Plays the model's side of a small coding task, for any client and on any wire.
+
+It keeps no state: each reply follows from the request alone.
+"""
 
 import re
 from collections.abc import Callable
@@ -107,12 +110,12 @@ def _last_finished(seen: Seen) -> str:
 
 
 def _flattened_steps(seen: Seen) -> list[str]:
-    """OpenCode asks for its summary with the whole history written out in one user message."""
+    """The steps named in the last user message, where OpenCode writes out the history to be summarised."""
     return LABEL.findall(seen.last_user_text)
 
 
 def _asks_for_summary(seen: Seen) -> bool:
-    """Claude Code, and Codex when it runs JavaScript, go on offering tools while they ask for a summary."""
+    """Whether the newest messages ask for a summary. Some clients still offer tools when they do."""
     for turn in reversed(seen.turns):
         if turn.role == "assistant":
             break

@@ -16,6 +16,8 @@ from .task import FILES, FINAL_ANSWER, TEST_COMMAND
 
 @dataclass(frozen=True, repr=False)
 class Run:
+    """What one run of a client left behind."""
+
     exit_code: int
     """Negative if the client was killed, as it is when its time runs out."""
     output: str
@@ -48,6 +50,8 @@ def has_default_route() -> bool:
 
 
 class Workspace:
+    """A throwaway home directory and git repository for one run of a client."""
+
     def __init__(self, parent: Path) -> None:
         self.root = Path(tempfile.mkdtemp(prefix="client-", dir=parent)).resolve()
         self.home, self.repo, scratch = (self.root / name for name in ("home", "repo", "tmp"))

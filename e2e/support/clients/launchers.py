@@ -1,4 +1,4 @@
-"""How each client is pointed at a server. `base_url` may end in /v1 or not.
+"""Starts each coding client against a server, whose `base_url` may end in /v1 or not.
 
 Each is told the same context window, so `CodingAgent(compact_after=...)` can make it compact.
 """
@@ -62,7 +62,10 @@ async def codex(
     env: Mapping[str, str] = {},
     timeout: float = TIMEOUT_SECONDS,
 ) -> Run:
-    """The model's name picks the tools: `gpt-5.5` adds a custom patch tool, `gpt-6.1-sol` runs JavaScript."""
+    """Runs Codex on the task.
+
+    The model's name picks the tools: `gpt-5.5` adds a custom patch tool, `gpt-6.1-sol` runs JavaScript.
+    """
     workspace = Workspace(tmp_path)
     (workspace.home / ".codex").mkdir()
     (workspace.home / ".codex" / "config.toml").write_text(f"""\

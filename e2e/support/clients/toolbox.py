@@ -1,4 +1,4 @@
-"""Each action of the task as a call of whichever tool a request offers for it."""
+"""Turns an action, such as reading a file, into a call of whichever tool the client offers for it."""
 
 import json
 import re

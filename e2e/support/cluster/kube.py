@@ -1,4 +1,4 @@
-"""kubectl and helm, tied to the test cluster and to one namespace. Every call blocks."""
+"""Runs kubectl and helm against the test cluster, in one namespace. Every call blocks."""
 
 import base64
 import contextlib
@@ -88,7 +88,7 @@ class Namespace(Cluster):
         return {each["type"]: each for each in self.get(name).get("status", {}).get("conditions", [])}
 
     def wait_reason(self, name, reason):
-        """Returns the Ready condition, once it has this reason."""
+        """Waits until the Ready condition has this reason, and returns the condition."""
         path = '{.status.conditions[?(@.type=="Ready")].reason}'
         self.kubectl("wait", f"--for=jsonpath={path}={reason}", "--timeout=120s", name)
         return self.conditions(name)["Ready"]
@@ -100,7 +100,10 @@ class Namespace(Cluster):
 
 
 class Release(Namespace):
-    """The chart, in a namespace of its own. Its Service is a NodePort, which tests reach on kind too."""
+    """An install of the chart, in a namespace of its own.
+
+    Its Service is a NodePort, which tests can reach on kind too.
+    """
 
     def install(self, values=None, wait=True, version=CURRENT):
         """Installs or upgrades. `values` replace those of any earlier call."""
@@ -115,7 +118,7 @@ class Release(Namespace):
         return self
 
     def wait_open(self, service):
-        """A NodePort's URL, once kube-proxy has learnt of a ready pod behind it."""
+        """Waits until a Service's NodePort takes connections, and returns its URL."""
         port = self.get("service", service)["spec"]["ports"][0]["nodePort"]
 
         def opens():
@@ -137,12 +140,12 @@ class Release(Namespace):
         return self.secret("turnout-client-keys")["default"].decode()
 
     def pods(self, component="gateway"):
-        """Those that are not terminating."""
+        """Lists a component's pods, leaving out those that are terminating."""
         pods = self.get("pods", "-l", f"app.kubernetes.io/component={component}")["items"]
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
     def scale(self, component, replicas):
-        """Returns once the new pods are ready. Old ones may still be draining, unless `replicas` is 0."""
+        """Scales a component and waits for new pods. Old ones may still drain, unless `replicas` is 0."""
         self.kubectl("scale", f"deployment/turnout-{component}", f"--replicas={replicas}")
         self.kubectl("rollout", "status", f"deployment/turnout-{component}", "--timeout=300s")
         if not replicas:
@@ -165,7 +168,7 @@ class Release(Namespace):
         )
 
     def request(self, path, body=None, key=None):
-        """One call on a new connection. The reply has `status`, `headers` and `text`."""
+        """Calls the gateway on a new connection. The reply has `status`, `headers` and `text`."""
         headers = {"Authorization": f"Bearer {key or self.key}", "Content-Type": "application/json"}
         request = urllib.request.Request(self.url + path, body and json.dumps(body).encode(), headers)
         try:

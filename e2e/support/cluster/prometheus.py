@@ -1,4 +1,4 @@
-"""A real Prometheus that scrapes what a release's ServiceMonitors select."""
+"""Runs a real Prometheus that scrapes what a release's ServiceMonitors select."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from e2e.support.polling import eventually
 
 
 def targets(release, monitor):
-    """The Prometheus Operator's part: Services by label, their endpoints by port name, and target labels."""
+    """Yields the scrape targets of a ServiceMonitor, found as the Prometheus Operator would find them."""
     selector = ",".join(f"{name}={value}" for name, value in monitor["selector"]["matchLabels"].items())
     (endpoint,) = monitor["endpoints"]
     for service in release.get("services", "-l", selector)["items"]:

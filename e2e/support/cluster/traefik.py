@@ -1,4 +1,4 @@
-"""A real ingress controller, which runs beside the tests and sends straight to the pods."""
+"""Runs Traefik, a real ingress controller, beside the tests. It sends straight to the pods."""
 
 import os
 import subprocess
