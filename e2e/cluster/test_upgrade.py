@@ -239,7 +239,7 @@ def test_routes_and_backends_are_intact_and_ready(upgrade):
         assert without_additions(new["spec"], old["spec"]) == old["spec"], name
 
 
-def test_advice_from_old_pods_is_put_back_by_new_ones_and_no_prefix_breaks(upgrade):
+def test_advice_from_old_pods_is_put_back_by_new_ones(upgrade):
     for agent in upgrade.advised:
         assert upgrade.before.served(agent.pods[:2]), agent.story
         assert upgrade.after.served(agent.pods[2:]), agent.story
@@ -248,6 +248,9 @@ def test_advice_from_old_pods_is_put_back_by_new_ones_and_no_prefix_breaks(upgra
         agent.story for agent in everyone if agent.route in ADVISOR_ROUTES and not agent.lost_nothing
     ]
     assert not forgetful, "\n".join(forgetful)
+
+
+def test_each_prompt_extends_the_sessions_last_so_the_providers_cache_stays_warm(upgrade):
     assert not upgrade.models.broken_prefixes, "\n".join(upgrade.models.broken_prefixes)
 
 
