@@ -71,7 +71,7 @@ def test_without_its_extra_the_operator_names_it_in_one_line(turnout, tmp_path):
     command = [turnout.with_name("turnout-operator")]
     done = subprocess.run(command, cwd=tmp_path, env=ENV, capture_output=True, text=True, timeout=60)
     (line,) = done.stderr.splitlines()
-    assert "turnout[operator]" in line
+    assert "pip install '.[operator]'" in line
     assert (done.returncode, done.stdout) == (1, "")
 
 

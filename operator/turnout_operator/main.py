@@ -9,7 +9,9 @@ EXTRA_PACKAGES = ("kopf", "kubernetes")
 
 def main() -> None:
     if not all(map(find_spec, EXTRA_PACKAGES)):
-        sys.exit("turnout-operator needs the extra `operator`. Run: pip install 'turnout[operator]'")
+        sys.exit(
+            "turnout-operator needs an extra. In Turnout's source folder, run: pip install '.[operator]'"
+        )
 
     from turnout_operator import process
 
