@@ -77,6 +77,17 @@ spec:
                 x-kubernetes-validations:
                 - message: must start with a letter or digit, and hold only those and -._:/@+[]
                   rule: self.matches("^[A-Za-z0-9][-A-Za-z0-9._:/@+\\[\\]]*$")
+              aliases:
+                description: More names for the route, in which `*` stands for any text. An exact name wins, then
+                  the longest pattern. A name that overlaps one of another namespace is a `Conflict`.
+                type: array
+                maxItems: 32
+                items:
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations:
+                  - message: may hold only letters, digits, * and -._:/@+[]
+                    rule: self.matches("^[-A-Za-z0-9._:/@+*\\[\\]]+$")
               capable:
                 description: The strong model, for turns that are going badly.
                 type: object
@@ -298,6 +309,23 @@ spec:
                 description: The model name that this object claims.
                 type: string
                 maxLength: 253
+              heldNames:
+                description: The model name and the aliases that are this object's. No other object can take them
+                  from it.
+                type: array
+                maxItems: 33
+                items:
+                  type: string
+                  maxLength: 253
+              arms:
+                description: 'On a SplitRoute: each arm''s share of sessions.'
+                type: string
+                maxLength: 1024
+              experiment:
+                description: 'On a SplitRoute: a digest of the arms, their shares and what serves them. `turnout
+                  report` compares only sessions that began under the same one.'
+                type: string
+                maxLength: 64
               format:
                 description: 'On a ModelBackend: the format in use, which matters with `format: auto`.'
                 type: string
@@ -306,8 +334,8 @@ spec:
                 - openai_responses
                 - anthropic_messages
               conditions:
-                description: '`Accepted`: the spec is valid, its model name is free and it fits in the configuration.
-                  `ResolvedRefs`: its backends and their keys exist. `Ready`: every ready gateway pod serves this
+                description: '`Accepted`: the spec is valid, its names are free and it fits in the configuration.
+                  `ResolvedRefs`: its backends, routes and keys exist. `Ready`: every ready gateway pod serves this
                   very version.'
                 type: array
                 maxItems: 8

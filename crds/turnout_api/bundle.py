@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from turnout_api.config import Backend, GatewayConfig, Route
 from turnout_api.kinds import KINDS
+from turnout_api.objects import key_of
 
 VERSION = 1
 MAX_BYTES = 960 * 1024
@@ -38,12 +39,16 @@ def _to_json(config: GatewayConfig) -> bytes:
         "version": VERSION,
         **{name: dict(sorted(table.items())) for name, table in config if name != "routes"},
         "backends": {key: backend.model_dump(exclude_none=True) for key, backend in backends.items()},
-        "routes": [
-            {**route.model_dump(exclude={"backends"}, exclude_none=True), "backends": list(route.backends)}
-            for route in routes
-        ],
+        "routes": list(map(_route_json, routes)),
     }
     return json.dumps(document, separators=(",", ":")).encode()
+
+
+def _route_json(route: Route) -> dict[str, Any]:
+    """A route with only the names of its backends and children, which the bundle holds already."""
+    document = route.model_dump(exclude={"backends", "children"}, exclude_none=True)
+    children = {"children": [child.model_name for child in route.children]} if route.children else {}
+    return document | {"backends": list(route.backends)} | children
 
 
 def pack(config: GatewayConfig) -> bytes:
@@ -76,7 +81,8 @@ def _read(document: dict[str, Any]) -> GatewayConfig:
 
     A route that only a newer gateway can serve is marked as broken, and the others still work.
     """
-    routes, broken, digests = {}, document["broken"], document["digests"]
+    routes: dict[str, Route] = {}
+    broken, digests = document["broken"], document["digests"]
     backends: dict[str, Backend] = {}
 
     def backend(key: str) -> Backend:
@@ -84,13 +90,18 @@ def _read(document: dict[str, Any]) -> GatewayConfig:
             backends[key] = Backend.model_validate(document["backends"][key], extra="ignore")
         return backends[key]
 
-    for raw in document["routes"]:
+    for raw in sorted(document["routes"], key=lambda raw: "children" in raw):
         kind, namespace, model_name = raw["kind"], raw["namespace"], raw["model_name"]
         try:
             spec = KINDS[kind].model_validate(raw["spec"], extra="ignore") if "spec" in raw else None
             used = {name: backend(f"{namespace}/{name}") for name in raw["backends"]}
-            routes[model_name] = Route.model_validate({**raw, "spec": spec, "backends": used})
+            children = [routes[name] for name in raw.get("children", ()) if name in routes]
+            linked = {"spec": spec, "backends": used, "children": children}
+            routes[model_name] = Route.model_validate(raw | linked)
+            if len(children) < len(raw.get("children", ())):  # It serves in part, so it is not Ready.
+                digests.pop(key_of(kind, namespace, raw["name"]), None)
         except (ValidationError, KeyError):
             broken[model_name] = f"{kind} {raw['name']} needs another version of the gateway than this pod's."
-            digests.pop(f"{kind}/{namespace}/{raw['name']}", None)
-    return GatewayConfig(routes=routes, broken=broken, client_keys=document["client_keys"], digests=digests)
+            digests.pop(key_of(kind, namespace, raw["name"]), None)
+    aliases, keys = document.get("aliases", {}), document["client_keys"]
+    return GatewayConfig(routes=routes, broken=broken, aliases=aliases, client_keys=keys, digests=digests)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from turnout_api.base_url import Format as Format
 from turnout_api.kinds import AnyRouteSpec
 from turnout_api.model_backend import AuthScheme, ModelBackendSpec
+from turnout_api.split_route import SplitRouteSpec
 
 
 class _Resolved(BaseModel):
@@ -55,6 +56,32 @@ class Route(_Resolved):
     spec: AnyRouteSpec | None
     backends: dict[str, Backend]
     """The route's backends, by the name that the spec's `backendRef`s use."""
+    children: tuple["Route", ...] = ()
+    """The routes that a SplitRoute names. Like its `backends`, only those that are usable."""
+    experiment: str | None = None
+    """On a SplitRoute, a digest of the arms, their shares and what serves them."""
+
+    def targets(self) -> dict[tuple[str, str], "Route"]:
+        """The routes that do the serving, by kind and name. For any but a SplitRoute, that is itself.
+
+        A backend that a SplitRoute names appears as a route that serves it unrouted.
+        """
+        if not isinstance(self.spec, SplitRouteSpec):
+            return {(self.kind, self.name): self}
+        routes = (*self.children, *map(_unrouted, self.backends.values()))
+        return {(route.kind, route.name): route for route in routes}
+
+
+def _unrouted(backend: Backend) -> Route:
+    name, kind = backend.name, ModelBackendSpec.kind
+    return Route(
+        kind=kind,
+        name=name,
+        namespace=backend.namespace,
+        model_name=name,
+        spec=None,
+        backends={name: backend},
+    )
 
 
 class GatewayConfig(_Resolved):
@@ -64,6 +91,8 @@ class GatewayConfig(_Resolved):
     """The routes that can be served, by model name."""
     broken: dict[str, str] = {}
     """Model names whose object cannot be served, with the cause."""
+    aliases: dict[str, str] = {}
+    """The model name that each alias stands for, which may be a broken one."""
     client_keys: dict[str, str] = {}
     """Client names by `hash_key` of their key."""
     digests: dict[str, str] = {}

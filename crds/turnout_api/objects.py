@@ -2,14 +2,14 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from turnout_api.kinds import KINDS
-from turnout_api.schema import GROUP, FieldPath, RouteSpec, Spec
+from turnout_api.schema import GROUP, MAX_ALIASES, FieldPath, RouteSpec, Spec
 
 CREDENTIAL_LABEL = f"{GROUP}/credential"
 CLIENT_KEYS_LABEL = f"{GROUP}/client-keys"
@@ -18,6 +18,11 @@ CLIENT_KEYS_LABEL = f"{GROUP}/client-keys"
 def dotted(path: FieldPath) -> str:
     """Write a path as people read it, such as `spec.toolSemantics.read[1]`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+
+
+def key_of(kind: str, namespace: str, name: str) -> str:
+    """The text that identifies an object."""
+    return f"{kind}/{namespace}/{name}"
 
 
 @dataclass(frozen=True)
@@ -68,23 +73,38 @@ class Resource:
     spec: Spec | None
     """The checked spec, or None if there are `errors`."""
     errors: tuple[FieldError, ...] = ()
+    aliases: tuple[str, ...] = ()
+    held_before: tuple[str, ...] = ()
+    """The names that its status says it holds. Only the operator writes that."""
 
     @property
     def key(self) -> str:
-        return f"{self.kind}/{self.namespace}/{self.name}"
+        return key_of(self.kind, self.namespace, self.name)
+
+    @property
+    def claims(self) -> tuple[str, ...]:
+        """Its model name, and then its aliases."""
+        return (self.model_name, *self.aliases) if self.model_name else ()
+
+    def with_status(self, status: Mapping[str, Any]) -> Self:
+        return replace(self, held_before=tuple(status.get("heldNames") or ()))
 
     @classmethod
     def parse(cls, body: Mapping[str, Any], *, unknown_fields: Literal["forbid", "ignore"]) -> Self:
         """Check an object's spec. An invalid one gives a resource with `errors`, and raises nothing."""
         spec_type, metadata, raw = KINDS[body["kind"]], body["metadata"], body.get("spec") or {}
-        # Read from the raw spec, so that an invalid object keeps its model name.
+        # Read from the raw spec, so that an invalid object keeps its names.
         is_route = issubclass(spec_type, RouteSpec)
         claim = (raw.get("modelName") or metadata["name"]) if is_route else raw.get("exposeAs")
         identity = (body["kind"], metadata["namespace"], metadata["name"], str(claim) if claim else None)
+        listed = raw.get("aliases") if is_route else None
+        aliases = tuple(map(str, listed[:MAX_ALIASES])) if isinstance(listed, list) else ()
         try:
-            return cls(*identity, spec_type.model_validate(raw, by_name=False, extra=unknown_fields))
+            return cls(
+                *identity, spec_type.model_validate(raw, by_name=False, extra=unknown_fields), (), aliases
+            )
         except ValidationError as error:
-            return cls(*identity, None, tuple(FieldError.all_of(error, "spec")))
+            return cls(*identity, None, tuple(FieldError.all_of(error, "spec")), aliases)
 
 
 @dataclass(frozen=True)
@@ -101,7 +121,7 @@ class Secret:
 
     @property
     def key(self) -> str:
-        return f"Secret/{self.namespace}/{self.name}"
+        return key_of("Secret", self.namespace, self.name)
 
     @classmethod
     def parse(cls, body: Mapping[str, Any], *, holds_client_keys: bool) -> Self:

@@ -16,6 +16,8 @@ class Reason(StrEnum):
     CONFIG_TOO_LARGE = "ConfigTooLarge"
     BACKEND_NOT_FOUND = "BackendNotFound"
     BACKEND_INVALID = "BackendInvalid"
+    ROUTE_NOT_FOUND = "RouteNotFound"
+    ROUTE_INVALID = "RouteInvalid"
     SECRET_NOT_FOUND = "SecretNotFound"
     SECRET_NOT_LABELLED = "SecretNotLabelled"
     SECRET_KEY_NOT_FOUND = "SecretKeyNotFound"
@@ -24,7 +26,7 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    """Something that keeps an object from being served."""
+    """Something that keeps an object, or a part of it, from being served."""
 
     reason: Reason
     message: str
@@ -32,11 +34,13 @@ class Fault:
     culprit: str
     """The key of the object to mend. For a route, this may be one of its backends."""
     path: FieldPath = ()
+    partial: bool = False
+    """Only an alias, an arm or a rule is affected. The rest of the object is served."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One object's result: its faults or, if it has none, its digest."""
+    """One object's result: its faults and, if it is served, its digest."""
 
     resource: Resource
     refused: Fault | None = None
@@ -46,7 +50,17 @@ class Outcome:
     digest: str = ""
     """Identifies this version of the object and of all that it refers to."""
     format: Format | None = None
+    held: tuple[str, ...] = ()
+    """The claims that it won: its model name, and then aliases."""
+    experiment: str | None = None
+    """A SplitRoute's `Route.experiment`."""
 
     @property
     def fault(self) -> Fault | None:
-        return self.refused or self.unresolved
+        """The worse of its faults."""
+        faults = [fault for fault in (self.refused, self.unresolved) if fault]
+        return min(faults, key=lambda fault: fault.partial, default=None)
+
+    @property
+    def is_served(self) -> bool:
+        return self.fault is None or self.fault.partial

@@ -19,6 +19,7 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 GROUP = "turnout.dev"
 VERSION = "v1alpha1"
+MAX_ALIASES = 32
 
 FieldPath = tuple[str | int, ...]
 """The way to a field: names as a manifest spells them, and indexes into lists."""
@@ -137,6 +138,11 @@ ModelName = Annotated[
         "must start with a letter or digit, and hold only those and -._:/@+[]",
     ),
 ]
+NamePattern = Annotated[
+    str,
+    Field(max_length=253),
+    matching(r"^[-A-Za-z0-9._:/@+*\[\]]+$", "may hold only letters, digits, * and -._:/@+[]"),
+]
 
 
 class BackendRef(Model):
@@ -172,6 +178,9 @@ class RouteSpec(Spec):
 
     model_name: ModelName | None = None
     """What clients send as `model`. Defaults to `metadata.name`, and cannot be changed."""
+    aliases: Annotated[list[NamePattern], Field(max_length=MAX_ALIASES)] = Field(default=[])
+    """More names for the route, in which `*` stands for any text. An exact name wins, then the longest
+    pattern. A name that overlaps one of another namespace is a `Conflict`."""
 
     def backend_refs(self) -> dict[FieldPath, str]:
         """The name in every `BackendRef` at any depth, by the path of that name."""

@@ -1,11 +1,11 @@
 """The `status` that the operator writes on every resource."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from turnout_api.base_url import Format
-from turnout_api.schema import Model
+from turnout_api.schema import MAX_ALIASES, Model
 
 
 class Condition(Model):
@@ -30,8 +30,15 @@ class Status(Model):
     """The `metadata.generation` that the operator last saw."""
     model_name: str | None = Field(default=None, max_length=253)
     """The model name that this object claims."""
+    held_names: list[Annotated[str, Field(max_length=253)]] | None = Field(None, max_length=MAX_ALIASES + 1)
+    """The model name and the aliases that are this object's. No other object can take them from it."""
+    arms: str | None = Field(default=None, max_length=1024)
+    """On a SplitRoute: each arm's share of sessions."""
+    experiment: str | None = Field(default=None, max_length=64)
+    """On a SplitRoute: a digest of the arms, their shares and what serves them. `turnout report` compares
+    only sessions that began under the same one."""
     format: Format | None = None
     """On a ModelBackend: the format in use, which matters with `format: auto`."""
     conditions: list[Condition] = Field(default=[], max_length=8)
-    """`Accepted`: the spec is valid, its model name is free and it fits in the configuration. `ResolvedRefs`:
-    its backends and their keys exist. `Ready`: every ready gateway pod serves this very version."""
+    """`Accepted`: the spec is valid, its names are free and it fits in the configuration. `ResolvedRefs`:
+    its backends, routes and keys exist. `Ready`: every ready gateway pod serves this very version."""

@@ -28,6 +28,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     ledger_bytes: _Size = 256 * MIB
     session_idle_seconds: _Seconds = 2 * 60 * 60
+    session_view_bytes: _Size = 32 * MIB
+    """For the totals that `/v1/sessions` shows."""
 
     max_body_bytes: _Size = 32 * MIB
     max_messages: _Size = 100_000

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from turnout_api.outcome import Fault, Outcome
+from turnout_api.split_route import SplitRouteSpec
 from turnout_api.status import Condition, Status
 from turnout_operator.gateways import Pod
 from turnout_operator.kube import Body
@@ -72,9 +73,16 @@ def status_of(outcome: Outcome, ready: ConditionState, body: Body, now: str) -> 
     return Status(
         observed_generation=generation,
         model_name=outcome.resource.model_name,
+        held_names=list(outcome.held) or None,
+        arms=_shares(spec) if isinstance(spec := outcome.resource.spec, SplitRouteSpec) else None,
+        experiment=outcome.experiment,
         format=outcome.format,
         conditions=conditions,
     ).model_dump()
+
+
+def _shares(spec: SplitRouteSpec) -> str:
+    return ", ".join(f"{arm.name} {100 * spec.share(arm):.3g}%" for arm in spec.arms)
 
 
 def _failed(fault: Fault) -> ConditionState:

@@ -10,7 +10,8 @@ import aiohttp
 
 from turnout_api import bundle
 from turnout_api.config import GatewayConfig
-from turnout_api.resolve import digest, resolve
+from turnout_api.linking import digest
+from turnout_api.resolve import resolve
 from turnout_operator.conditions import readiness
 from turnout_operator.gateways import Gateways
 from turnout_operator.kube import Kube, KubeError
@@ -93,12 +94,12 @@ class Reconciler:
             raise failure
 
     def _with_bundle_digest(self, config: GatewayConfig, snapshot: Snapshot) -> GatewayConfig:
-        """Add a digest of the client keys and broken routes, which no object's digest covers.
+        """Add a digest of what no object's digest covers: client keys, and broken routes with their aliases.
 
         Pods are then nudged for a revoked key too.
         """
         key_versions = [secret.version for secret in snapshot.secrets if secret.holds_client_keys]
-        rest = digest(*sorted([*key_versions, *map(str, config.broken.items())]))
+        rest = digest(*sorted([*key_versions, *map(str, (config.broken | config.aliases).items())]))
         entry = {f"Secret/{self._settings.namespace}/{CONFIG_SECRET}": rest}
         return config.model_copy(update={"digests": config.digests | entry})
 

@@ -73,7 +73,7 @@ class Lister:
             # During an upgrade the CRDs, and so their defaults, are newer than this process.
             resource = previous.get(version) or Resource.parse(body, unknown_fields="ignore")
             self._parsed[version] = resource
-            snapshot.resources.append(resource)
+            snapshot.resources.append(resource.with_status(body.get("status", {})))
             snapshot.bodies[resource.key] = body
         return snapshot
 

@@ -29,7 +29,7 @@ SUMMARISE = "CRITICAL: Respond with TEXT ONLY. Do NOT call any tools."
             Caller("c", "s", "", False, True),
         ),
         (CODEX | {"x-codex-turn-metadata": "[\udc80"}, Caller("c", "s")),
-        ({"x-session-id": "t", "x-parent-session-id": "s"}, Caller("c", "t", "t", True)),
+        ({"x-session-id": "t", "x-parent-session-id": "s"}, Caller("c", "t", "t", True, False, "s")),
     ],
 )
 def test_each_clients_headers_say_who_is_asking(headers, expected):

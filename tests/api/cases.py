@@ -1,6 +1,6 @@
 """Manifests that the API must take or refuse. The same list runs against the models and a real API server."""
 
-from tests.support.manifests import advisor_route, backend, ref, stage_route
+from tests.support.manifests import advisor_route, arm, backend, ref, rule, split_route, stage_route, target
 
 
 def url(text):
@@ -65,6 +65,12 @@ VALID = [
     advisor_route("r", toolCall={}, fallback=ref("long")),
     advisor_route("r", strategy="review_gate"),
     gate(trigger="pattern", pattern=r"(?i)task\s+complete"),
+    stage_route("r", aliases=["*", "claude-*", "gpt-*-mini", "team/coder[1m]"]),
+    split_route(
+        "r", aliases=["claude-*"], rules=[rule("b", models=["*haiku*"], work=["main"], clients=["ci_*"])]
+    ),
+    split_route("r", [arm("off", "b", 0), {"name": "on", **target("AdvisorRoute/r")}]),
+    split_route("r", [arm(f"a{n}", "b") for n in range(8)], rules=[rule("b", models=["m" * 253] * 32)] * 32),
 ]
 
 # The manifest, the field to blame, and words that both messages hold. None: each side has its own words.
@@ -111,4 +117,25 @@ INVALID = [
     (gate(trigger="pattern"), "spec.reviewGate.pattern", "goes with"),
     (gate(pattern="done"), "spec.reviewGate.pattern", "goes with"),
     (gate(trigger="pattern", pattern="(?=done)"), "spec.reviewGate.pattern", "RE2"),
+    (stage_route("r", aliases=["claude-.+?"]), "spec.aliases[0]", "may hold only"),
+    (stage_route("r", aliases=[""]), "spec.aliases[0]", "may hold only"),
+    (stage_route("r", aliases=[f"a{n}" for n in range(33)]), "spec.aliases", "at most 32"),
+    (split_route("r", []), "spec.arms", "at least 1"),
+    (split_route("r", [arm(f"a{n}", "b") for n in range(9)]), "spec.arms", "at most 8"),
+    (split_route("r", [arm("a", "b"), arm("a", "c")]), "spec.arms", "name of its own"),
+    (split_route("r", [arm("a", "b", 0)]), "spec.arms", "weight above 0"),
+    (split_route("r", [arm("a", "b", -1)]), "spec.arms[0].weight", "greater than or equal to 0"),
+    (split_route("r", [arm("a\r\nx: y", "b")]), "spec.arms[0].name", "letter or digit"),
+    (split_route("r", [arm("a", "SplitRoute/r")]), "spec.arms[0].routeRef.kind", "AdvisorRoute"),
+    (split_route("r", [{"name": "a"}]), "spec.arms[0]", "exactly one"),
+    (split_route("r", [arm("a", "b") | target("StageRoute/s")]), "spec.arms[0]", "exactly one"),
+    (split_route("r", control="weak"), "spec.control", "name of an arm"),
+    (
+        split_route("r", rules=[rule("SplitRoute/r", work=["main"])]),
+        "spec.rules[0].routeRef.kind",
+        "StageRoute",
+    ),
+    (split_route("r", rules=[rule("b")]), "spec.rules[0].match", "at least one of"),
+    (split_route("r", rules=[rule("b", models=[])]), "spec.rules[0].match.models", "at least 1"),
+    (split_route("r", rules=[rule("b", work=["titles"])]), "spec.rules[0].match.work[0]", "housekeeping"),
 ]

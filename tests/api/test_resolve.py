@@ -3,32 +3,14 @@ import random
 
 import pytest
 
+from tests.api.resolving import in_cluster, reasons
 from tests.support.manifests import advisor_route, backend, credential, placed, ref, secret, stage_route
 from turnout_api import bundle
 from turnout_api.config import hash_key
-from turnout_api.envelope import SecretManifest
-from turnout_api.objects import CLIENT_KEYS_LABEL, Resource, Secret, labelled
-from turnout_api.resolve import resolve
 
 PAIR = (backend("big", secret="provider"), backend("small"))
 KEY = credential("provider", "sk-hidden")
 CODER = "StageRoute/default/coder"
-
-
-def in_cluster(*objects, **options):
-    resources, secrets = [], []
-    for each in objects:
-        if each["kind"] == "Secret":
-            body = SecretManifest.model_validate(each).body()
-            secrets.append(Secret.parse(body, holds_client_keys=labelled(body, CLIENT_KEYS_LABEL)))
-        else:
-            body = placed(each, namespace=each["metadata"].get("namespace", "default"))
-            resources.append(Resource.parse(body, unknown_fields="ignore"))
-    return resolve(resources, secrets, **options)
-
-
-def reasons(resolution):
-    return {key: outcome.fault.reason for key, outcome in resolution.outcomes.items() if outcome.fault}
 
 
 def test_a_route_gets_every_backend_it_names_with_their_keys():

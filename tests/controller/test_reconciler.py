@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.support.manifests import backend, credential, secret, stage_route
+from tests.support.manifests import arm, backend, credential, secret, split_route, stage_route
 from turnout_api.config import hash_key
 from turnout_operator import gateways, snapshot
 from turnout_operator.kube import KubeError
@@ -197,3 +197,29 @@ async def test_the_loop_outlives_an_outage_and_notices_a_late_pod(world, pod):
     pod.digests = world.config.digests
     await until(lambda: world.reason("coder") == "Ready")
     loop.cancel()
+
+
+async def test_an_older_route_cannot_take_a_live_alias_by_an_edit(world, pod):
+    world.apply(stage_route("newer", aliases=["claude-*"]))
+    await world.reconcile()
+    world.apply(stage_route("coder", aliases=["claude-*"]))
+    for _ in range(2):
+        await world.reconcile()
+        assert (world.config.aliases, sorted(world.config.routes)) == (
+            {"claude-*": "newer"},
+            ["coder", "newer"],
+        )
+        assert (world.reason("coder"), world.reason("newer")) == ("Conflict", "Ready")
+
+    world.apply(stage_route("newer"))
+    await world.reconcile()
+    assert (world.config.aliases, world.reason("coder")) == ({"claude-*": "coder"}, "Ready")
+
+
+async def test_a_split_routes_status_shows_its_shares_and_its_experiment(world, pod):
+    world.apply(split_route(arms=[arm("strong", "big", 1), arm("staged", "StageRoute/coder", 2)]))
+    await world.reconcile()
+    status = world.objects["home", "splitroutes", "team"]["status"]
+    assert (status["arms"], status["conditions"][-1]["reason"]) == ("strong 33.3%, staged 66.7%", "Ready")
+    assert status["experiment"] == world.config.routes["team"].experiment
+    assert await world.reconcile() == []

@@ -1,4 +1,4 @@
-"""A route can hand a request to another route. No kind does yet, so these tests bring their own."""
+"""A route can hand a request to another route. These tests bring their own kind, to try the seam alone."""
 
 import pytest
 
@@ -22,7 +22,7 @@ def add_front(monkeypatch):
 
     def add(name, pick, *gateways):
         class Front(Delegator):
-            def choose(self, request, caller):
+            def choose(self, facts, caller):
                 return RouteDecision(pick(caller))
 
         monkeypatch.setitem(ROUTERS, name, lambda route: Front())
@@ -70,7 +70,7 @@ async def test_the_record_has_the_route_that_was_asked_for_and_every_decision(
     [(record, bill)] = settled
     assert record.route.model_name == "outer"
     assert [decision.route.name for decision in record.decisions[:2]] == ["inner", "coder"]
-    assert record.decisions[2:] == [TierDecision("efficient", "fall_open")]
+    assert record.decisions[2:] == [TierDecision("efficient", "fall_open", reason="no strong signal")]
     assert (bill.spent, bill.baseline) == (1, 5)
     assert await metric(running, "turnout_requests_total", route="outer", outcome="ok") == 1
 

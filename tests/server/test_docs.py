@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tests.support.manifests import backend
+from tests.support.running import request_body
 from turnout_gateway.agents.callers import SESSION_HEADERS
 from turnout_gateway.settings import MIB, Settings
 
@@ -28,6 +29,8 @@ def test_session_headers_are_listed_in_their_order():
 
 async def test_every_listed_endpoint_answers(model, gateway):
     running = await gateway(backend("name", model))
+    await running.post("chat", request_body("chat", "name"), {"x-turnout-session-id": "id"})
+    await running.idle()
     endpoints = re.findall(r"`(GET|POST) (/\S+)`", (DOCS / "http.md").read_text())
     assert len(endpoints) > 10
     for method, path in endpoints:

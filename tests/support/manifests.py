@@ -45,6 +45,27 @@ def gate_route(name="reviewed", spec=None, **gate):
     return advisor_route(name, strategy="review_gate", reviewGate=gate, **(spec or {}))
 
 
+def target(name):
+    """A reference to a backend, such as `big`, or to a route, such as `StageRoute/coder`."""
+    kind, _, name = name.rpartition("/")
+    return {"routeRef": {"kind": kind, "name": name}} if kind else ref(name)
+
+
+def arm(name, serves, weight=1):
+    return {"name": name, "weight": weight, **target(serves)}
+
+
+def rule(serves, **match):
+    return {"match": match, **target(serves)}
+
+
+def split_route(name="team", arms=None, **spec):
+    """By default, half of the sessions go to backend `big` and half to StageRoute `coder`."""
+    if arms is None:
+        arms, spec = [arm("strong", "big"), arm("staged", "StageRoute/coder")], {"control": "strong"} | spec
+    return resource("SplitRoute", name, {"arms": arms} | spec)
+
+
 def secret(name, label, **entries):
     metadata = {"name": name, "labels": {f"turnout.dev/{label}": "true"} if label else {}}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": entries}

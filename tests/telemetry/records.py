@@ -2,11 +2,14 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.manifests import arm
 from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, GatewayConfig, Route, hash_key
 from turnout_api.model_backend import ModelBackendSpec
+from turnout_api.split_route import SplitRouteSpec
 from turnout_api.stage_route import StageRouteSpec
 from turnout_gateway.accounting.bill import bill_of
+from turnout_gateway.conversation.facts import TurnFacts
 from turnout_gateway.conversation.record import Record
 from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry.hub import Telemetry
@@ -51,6 +54,20 @@ def advisor_route(name="gated", strategy="review_gate", fallback=None):
     return _route("AdvisorRoute", name, AdvisorRouteSpec, roles, strategy=strategy)
 
 
+def split_route(name="team"):
+    arms = [arm("strong", "big"), arm("staged", "StageRoute/coder")]
+    return Route(
+        kind="SplitRoute",
+        name=name,
+        namespace="default",
+        model_name=name,
+        spec=SplitRouteSpec.model_validate({"arms": arms, "control": "strong"}),
+        backends={"big": BIG},
+        children=(stage_route(),),
+        experiment="0123456789abcdef",
+    )
+
+
 def direct_route(name, served):
     return Route(
         kind="ModelBackend",
@@ -70,7 +87,7 @@ def config(*routes, clients=("ci",)):
 
 
 def telemetry(*routes, ledger=None, **options):
-    hub = Telemetry("pod-a", ledger or Ledger(1 << 20, 60))
+    hub = Telemetry("pod-a", ledger or Ledger(1 << 20, 60), 1 << 20)
     hub.configure(config(*routes, **options))
     return hub
 
@@ -79,9 +96,10 @@ def finish(hub, record):
     hub.finish(record, bill_of(record))
 
 
-def record(route, *calls, client="ci", stage=None, **fields):
+def record(route, *calls, client="ci", stage=None, session_id="", **fields):
     """`stage` is a StageRoute's decision."""
     fields |= {"decisions": [stage]} if stage else {}
+    fields.setdefault("facts", TurnFacts(route.model_name if route else "", session=session_id))
     answering = calls[-1].backend if calls else None
     return Record(
         "req_1", "openai_chat", client=client, route=route, backend=answering, attempts=list(calls), **fields

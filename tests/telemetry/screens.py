@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from prometheus_client import generate_latest
 
-from tests.telemetry.records import UNPRICED, advisor_route, stage_route, telemetry
+from tests.telemetry.records import UNPRICED, advisor_route, split_route, stage_route, telemetry
 from turnout_operator.metrics import Metrics
 
 ROOT = Path(__file__).parents[2]
@@ -20,7 +20,7 @@ PANELS = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
 
 def expositions():
     """/metrics of each component, configured so that it has every metric."""
-    gateway, operator = telemetry(stage_route(classifier=UNPRICED), advisor_route()), Metrics()
+    gateway, operator = telemetry(stage_route(classifier=UNPRICED), advisor_route(), split_route()), Metrics()
     operator.ready = {("StageRoute", "default", "coder"): True}
     return {
         "gateway": gateway.exposition()[0].decode(),

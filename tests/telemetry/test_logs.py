@@ -33,7 +33,7 @@ def output_of(script):
 
 
 def test_a_request_is_one_line(capsys):
-    stage = TierDecision("efficient", "tests_passed", -0.25)
+    stage = TierDecision("efficient", "tests_passed", -0.25, reason="tests passed after an edit")
     finished = record(stage_route(), Attempt(SMALL, "answer", USAGE), stage=stage, session_id="abc")
     (line,) = lines_of(finished, capsys)
     assert line.pop("time").endswith("+00:00")
@@ -46,6 +46,11 @@ def test_a_request_is_one_line(capsys):
         "client": "ci",
         "session": "ba7816bf8f01cfea",
         "route": "coder",
+        "requested_model": "coder",
+        "work": "main",
+        "opens_task": False,
+        "arm": None,
+        "reason": "tests passed after an edit",
         "format": "openai_chat",
         "stream": False,
         "status": 200,

@@ -63,6 +63,6 @@ async def test_nothing_is_sent_when_it_is_turned_off_or_cannot_be_understood(mon
 def test_opentelemetry_is_not_imported_unless_asked_for():
     script = (
         "import sys; from turnout_gateway.telemetry.hub import Ledger, Telemetry;"
-        "Telemetry('pod', Ledger(1, 1)); sys.exit('opentelemetry' in sys.modules)"
+        "Telemetry('pod', Ledger(1, 1), 1); sys.exit('opentelemetry' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], env={}).returncode == 0

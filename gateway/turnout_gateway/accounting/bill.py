@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from turnout_api.config import Backend, Route
+from turnout_api.split_route import SplitRouteSpec
 from turnout_gateway.accounting.cache import with_cached
 from turnout_gateway.accounting.prices import cost
 from turnout_gateway.conversation.record import Attempt, Record
@@ -18,6 +19,11 @@ class Bill(NamedTuple):
     unpriced_tokens: int
     baseline: float | None
     """The estimated cost of the answer on the strong model alone. None unless both sides are fully priced."""
+
+    @property
+    def cost(self) -> float | None:
+        """The whole cost, or None if any of it is unknown."""
+        return None if self.unpriced_tokens else self.spent
 
 
 def bill_of(record: Record) -> Bill:
@@ -35,13 +41,23 @@ def bill_of(record: Record) -> Bill:
 
 def strong_backend(route: Route) -> Backend | None:
     """The model that the route's savings are measured against. A backend served unrouted has none."""
-    name = route.spec.baseline() if route.spec else None
+    if isinstance(spec := route.spec, SplitRouteSpec):
+        control = next((arm.target for arm in spec.arms if arm.name == spec.control), None)
+        target = route.targets().get(control) if control else None
+        return (strong_backend(target) or target.backends[target.name]) if target else None
+    name = spec.baseline() if spec else None
     return route.backends[name] if name else None
 
 
+def baseline_backend(record: Record) -> Backend | None:
+    """The strong model of the route that served or, if a SplitRoute named a backend, of its control arm."""
+    if record.route is None or (serving := record.serving_route) is None:
+        return None
+    return strong_backend(serving) or strong_backend(record.route)
+
+
 def _baseline(record: Record, answer: Attempt | None) -> float | None:
-    route = record.serving_route
-    strong = strong_backend(route) if route else None
+    strong = baseline_backend(record)
     if strong is None or strong.spec.price is None:
         return None
     if answer is None:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 import msgspec
 
+from turnout_api.split_route import Work
 from turnout_gateway.conversation.caller import Caller
 
 # In each list, the first header with a value wins.
+ASSIGNED_SESSION_HEADERS = ("x-turnout-session-id", "proxy_x_session_id")
 SESSION_HEADERS = (
-    "x-turnout-session-id",
-    "proxy_x_session_id",
+    *ASSIGNED_SESSION_HEADERS,
     "x-claude-code-session-id",
     "x-session-id",  # OpenCode
     "x-opencode-session-id",
@@ -17,10 +18,28 @@ SESSION_HEADERS = (
     "session_id",
 )
 AGENT_HEADERS = ("x-claude-code-agent-id", "thread-id")
-PARENT_HEADERS = ("x-codex-parent-thread-id", "x-parent-session-id", "x-opencode-parent-session-id")
+PARENT_SESSION_HEADERS = ("x-parent-session-id", "x-opencode-parent-session-id")
+PARENT_HEADERS = ("x-codex-parent-thread-id", *PARENT_SESSION_HEADERS)
 SUBAGENT_KIND_HEADER = "x-openai-subagent"
 CODEX_METADATA_HEADER = "x-codex-turn-metadata"
 HOUSEKEEPING_KINDS = frozenset({"compact", "compaction", "memory", "memory_consolidation"})
+WORK_HINTS: dict[str, dict[str, Work]] = {
+    # Claude Code, with CLAUDE_CODE_GATEWAY_HINT_HEADERS=1
+    "x-claude-code-request-class": {
+        "subagent": "subagent",
+        "workflow": "subagent",
+        "compaction": "housekeeping",
+        "auxiliary": "housekeeping",
+    },
+    # Copilot
+    "x-interaction-type": {
+        "conversation-subagent": "subagent",
+        "conversation-compaction": "housekeeping",
+        "conversation-background": "housekeeping",
+        "conversation-sampling": "housekeeping",
+    },
+}
+"""By header, the values that mark a request as other than the main agent's."""
 
 
 class _CodexTurn(msgspec.Struct):
@@ -40,15 +59,21 @@ def identify(client: str, headers: Mapping[str, str]) -> Caller:
     turn = _codex_turn(headers.get(CODEX_METADATA_HEADER))
     session_id = _first(headers, SESSION_HEADERS) or turn.session_id or ""
     kind = turn.subagent_kind or headers.get(SUBAGENT_KIND_HEADER)
-    housekeeping = kind in HOUSEKEEPING_KINDS or turn.request_kind in HOUSEKEEPING_KINDS
+    hints = [values.get(headers.get(name, "")) for name, values in WORK_HINTS.items()]
+    housekeeping = (
+        "housekeeping" in hints or kind in HOUSEKEEPING_KINDS or turn.request_kind in HOUSEKEEPING_KINDS
+    )
     subagent = bool(
-        headers.get("x-claude-code-agent-id")
+        "subagent" in hints
+        or headers.get("x-claude-code-agent-id")
         or _first(headers, PARENT_HEADERS)
         or (kind and kind not in HOUSEKEEPING_KINDS)
     )
     # An OpenCode sub-agent has only a session id of its own, which a proxy's session id would hide.
     agent_id = _first(headers, (*AGENT_HEADERS, "x-session-id")) if subagent else ""
-    return Caller(client, session_id, agent_id, subagent, housekeeping)
+    has_own_id = subagent and not _first(headers, ASSIGNED_SESSION_HEADERS)
+    parent = _first(headers, PARENT_SESSION_HEADERS) if has_own_id else ""
+    return Caller(client, session_id, agent_id, subagent, housekeeping, parent)
 
 
 def _first(headers: Mapping[str, str], names: tuple[str, ...]) -> str:

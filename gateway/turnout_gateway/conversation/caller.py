@@ -13,3 +13,5 @@ class Caller:
     subagent: bool = False
     housekeeping: bool = False
     """The headers say that this is a compaction or the like. Most clients show it only in the body."""
+    parent_session_id: str = ""
+    """The session that a sub-agent works for, if the sub-agent has a `session_id` of its own."""

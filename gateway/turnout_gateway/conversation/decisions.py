@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from turnout_api.config import Route
+from turnout_api.split_route import Arm
 
 Tier = Literal["capable", "efficient"]
 DecisionSource = Literal[
@@ -17,8 +18,12 @@ ClassifierOutcome = Literal["verdict", "reused", "abstained", "unparseable", "er
 class RouteDecision(Struct, frozen=True):
     """A route handed the request to another route."""
 
-    route: Route
-    """The route that received it."""
+    route: Route | None
+    """The route that received it. None if that one is broken, and the request was refused."""
+    arm: Arm | None = None
+    """The session's arm, whether or not a rule served."""
+    rule: int | None = None
+    """The rule that matched, counted from 1."""
 
 
 class TierDecision(Struct, frozen=True):
@@ -32,6 +37,8 @@ class TierDecision(Struct, frozen=True):
     """The first choice differs from that of the turn before."""
     classifier: ClassifierOutcome | None = None
     """None if the classifier had no part in it."""
+    reason: str = ""
+    """Why, in fixed words that hold nothing of the conversation."""
 
 
 Decision = RouteDecision | TierDecision

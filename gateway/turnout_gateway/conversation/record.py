@@ -5,12 +5,15 @@ nothing reads it to decide how the request goes on. It never holds prompt text. 
 `time.monotonic()` readings.
 """
 
+import sys
 import time
 from dataclasses import dataclass, field
 from typing import Literal
 
 from turnout_api.config import Backend, Endpoint, Route
+from turnout_api.split_route import Arm
 from turnout_gateway.conversation.decisions import Decision, RouteDecision, TierDecision
+from turnout_gateway.conversation.facts import TurnFacts
 from turnout_gateway.conversation.reply import Usage
 
 Purpose = Literal["answer", "advisor", "classifier", "internal", "discarded"]
@@ -31,6 +34,7 @@ FallbackReason = Literal[
     "circuit_open",
     "untranslatable",
 ]
+_NO_FACTS = TurnFacts()
 
 
 @dataclass(slots=True)
@@ -73,8 +77,7 @@ class Record:
     started: float = field(default_factory=time.monotonic)
     traceparent: str = ""
     client: str = ""
-    session_id: str = ""
-    """Chosen by the caller: hash it before it goes anywhere."""
+    facts: TurnFacts = _NO_FACTS
     route: Route | None = None
     """The route that the client asked for."""
     stream: bool = False
@@ -100,10 +103,27 @@ class Record:
     @property
     def serving_route(self) -> Route | None:
         """The last route that the request was handed to, or else the one that the client asked for."""
+        return self.route if (decision := self.route_decision) is None else decision.route
+
+    @property
+    def route_decision(self) -> RouteDecision | None:
+        """The latest one."""
         for decision in reversed(self.decisions):
             if isinstance(decision, RouteDecision):
-                return decision.route
-        return self.route
+                return decision
+        return None
+
+    @property
+    def arm(self) -> Arm | None:
+        return decision.arm if (decision := self.route_decision) else None
+
+    @property
+    def reason(self) -> str | None:
+        """Why the request went where it did, if a StageRoute or a rule chose that."""
+        if tier := self.tier_decision:
+            return tier.reason
+        decision = self.route_decision
+        return sys.intern(f"rule {decision.rule} matched") if decision and decision.rule else None
 
     @property
     def tier_decision(self) -> TierDecision | None:

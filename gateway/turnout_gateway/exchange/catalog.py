@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from turnout_api.config import Backend, GatewayConfig, Route
+from turnout_api.names import NameTable
 from turnout_gateway.conversation.caller import Caller
 from turnout_gateway.conversation.decisions import RouteDecision
-from turnout_gateway.conversation.errors import Unavailable, UnknownModel
-from turnout_gateway.conversation.request import Request
+from turnout_gateway.conversation.errors import BadRequest, TurnoutError, Unavailable, UnknownModel
+from turnout_gateway.conversation.facts import TurnFacts
 from turnout_gateway.routing.registry import ROUTERS
 from turnout_gateway.routing.seam import Delegator, Router
 from turnout_gateway.wires.destination import Destination
@@ -34,16 +35,24 @@ class LoadedRoute:
 class Catalog:
     def __init__(self, config: GatewayConfig) -> None:
         self.config = config
+        self._names = NameTable([*config.routes, *config.broken], config.aliases)
         self._loaded: dict[tuple[str, str, str], LoadedRoute | Delegator] = {}
         for route in config.routes.values():
             self._load(route)
 
     def find(self, model: str) -> Route:
-        """The route that a client names. Raises the client's error if it is unknown or broken."""
+        """The route that a client asks for. Raises the client's error if it is unknown or broken."""
         if route := self.config.routes.get(model):
             return route
-        if cause := self.config.broken.get(model):
-            raise Unavailable(f"Model '{model}' is not available: {cause}")
+        if found := self._names.find(model):
+            if (route := self.config.routes.get(found.name)) is None:
+                raise Unavailable(f"Model '{found.name}' is not available: {self.config.broken[found.name]}")
+            if not found.tier:
+                return route
+            if route.experiment:
+                raise BadRequest(
+                    f"Model '{found.name}' is a SplitRoute, which chooses for itself. Remove ':{found.tier}'."
+                )
         names = sorted(self.config.routes)
         known = ", ".join(names[:_LISTED_NAMES]) + (", ..." if len(names) > _LISTED_NAMES else "")
         hint = f"Known models: {known}." if names else "No route has been applied yet."
@@ -52,21 +61,33 @@ class Catalog:
     def serves(self, model: str) -> bool:
         try:
             self.find(model)
-        except (Unavailable, UnknownModel):
+        except TurnoutError:
             return False
         return True
 
-    def follow(
-        self, route: Route, request: Request, caller: Caller
-    ) -> tuple[LoadedRoute, list[RouteDecision]]:
-        """Follow `route` to the one that serves `request`. Also return each delegation on the way."""
+    def delegations(self, route: Route, facts: TurnFacts, caller: Caller) -> list[RouteDecision]:
+        """Each handing on of a request to `route`, up to the route that serves it or to a broken one."""
         decisions: list[RouteDecision] = []
-        while not isinstance(loaded := self._load(route), LoadedRoute):
+        current: Route | None = route
+        while current and isinstance(loaded := self._load(current), Delegator):
             if len(decisions) == _MAX_DELEGATIONS:
-                raise Unavailable(f"Model '{request.model}' is not available: its routes form a loop.")
-            decisions.append(loaded.choose(request, caller))
-            route = decisions[-1].route
-        return loaded, decisions
+                raise Unavailable(f"Model '{route.model_name}' is not available: its routes form a loop.")
+            decisions.append(loaded.choose(facts, caller))
+            current = decisions[-1].route
+        return decisions
+
+    def serving(self, route: Route, delegations: list[RouteDecision]) -> LoadedRoute:
+        """The route at the end of `delegations`. If it is broken, no other takes its place."""
+        if (target := delegations[-1].route if delegations else route) is None:
+            last = delegations[-1]
+            part = f"arm '{last.arm.name}'" if last.arm and not last.rule else f"rule {last.rule}"
+            raise Unavailable(
+                f"Model '{route.model_name}' is not available for this request: its {part} is not ready. "
+                f"The status of {route.kind} {route.name} says why."
+            )
+        loaded = self._load(target)
+        assert isinstance(loaded, LoadedRoute)
+        return loaded
 
     def _load(self, route: Route) -> LoadedRoute | Delegator:
         key = route.kind, route.namespace, route.name

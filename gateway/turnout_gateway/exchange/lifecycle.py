@@ -18,6 +18,7 @@ from turnout_gateway.exchange.memory import RequestMemory
 from turnout_gateway.exchange.responder import Responder
 from turnout_gateway.exchange.services import Services
 from turnout_gateway.peers.forward import Hop
+from turnout_gateway.sessions.facts import read_facts
 from turnout_gateway.wires.wire import Wire
 from turnout_gateway.wires.writing import new_id
 
@@ -106,9 +107,14 @@ async def _admit(
     request = await memory.receive(http, wire)
     catalog, caller = services.catalog, identify(sender.client, http.headers)
     asked_for = catalog.find(request.model)
-    record.route, record.stream, record.session_id = asked_for, request.stream, caller.session_id
-    route, delegations = catalog.follow(asked_for, request, caller)
+    # An experiment needs a session for every request.
+    facts = read_facts(
+        request, caller, infer_with=services.settings.peer_token if asked_for.experiment else None
+    )
+    record.route, record.stream, record.facts = asked_for, request.stream, facts
+    delegations = catalog.delegations(asked_for, facts, caller)
     record.decisions += delegations
+    route = catalog.serving(asked_for, delegations)
     return Admitted(http, wire, sender, request, caller, route, memory, responder, record)
 
 

@@ -20,7 +20,9 @@ def routing_headers(record: Record, pod: str, *, early: bool = False) -> dict[st
     `early` headers go out before any backend has answered. They leave out what a fallback could change.
     """
     headers = {"x-request-id": record.request_id, "x-turnout-pod": pod}
-    may_change = early and record.route is not None and record.route.spec is not None
+    if arm := record.arm:
+        headers["x-turnout-arm"] = arm.name
+    may_change = early and (route := record.serving_route) is not None and route.spec is not None
     if record.backend is not None and not may_change:
         headers["x-turnout-backend"] = record.backend.name
     if decision := record.tier_decision:

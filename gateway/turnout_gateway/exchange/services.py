@@ -15,7 +15,7 @@ class Services:
         self.settings = settings
         self.catalog = Catalog(GatewayConfig())
         self.ledger = Ledger(settings.ledger_bytes, settings.session_idle_seconds)
-        self.telemetry = Telemetry(settings.pod, self.ledger)
+        self.telemetry = Telemetry(settings.pod, self.ledger, settings.session_view_bytes)
         self.admission = Admission(settings)
         self.upstream = Upstream(settings.ca_file)
         self.breaker = Breaker()

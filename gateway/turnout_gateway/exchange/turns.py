@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from turnout_gateway.accounting.bill import strong_backend
+from turnout_gateway.accounting.bill import baseline_backend
 from turnout_gateway.accounting.cache import warm_share
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.route_exchange import RouteExchange
@@ -59,7 +59,7 @@ def _baseline_warm_share(admitted: Admitted) -> float:
 
     It is none if the client did not ask for caching. A translated request always asks for it.
     """
-    request, wire, strong = admitted.request, admitted.wire, strong_backend(admitted.route.config)
+    request, wire, strong = admitted.request, admitted.wire, baseline_backend(admitted.record)
     if strong and strong.format == wire.format and not wire.uses_cache(request, strong):
         return 0.0
     return warm_share(request)

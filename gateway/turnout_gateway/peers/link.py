@@ -56,8 +56,13 @@ class Link:
         """The token for `pod`'s peer port. No other pod accepts it."""
         return sign(self._token, f"to {pod}")
 
-    async def call(self, pod: str, path: str, body: bytes = b"", timeout: float = 0) -> bytes | None:
-        """POST to `pod`, and return its reply. On any failure, mark the pod as down and return None."""
+    async def call(
+        self, pod: str, path: str, body: bytes = b"", timeout: float = 0, *, optional: bool = False
+    ) -> bytes | None:
+        """POST to `pod`, and return its reply. On any failure, mark the pod as down and return None.
+
+        An `optional` path is one that an older pod lacks, so its 404 is not held against it.
+        """
         headers = {TOKEN: self.credential(pod)}
         try:
             async with (
@@ -68,7 +73,8 @@ class Link:
             ):
                 if response.status == 200:
                     return await response.read()
-                self.mark_down(pod, _HINTS.get(response.status, f"it answered {response.status}"))
+                if not (optional and response.status == 404):
+                    self.mark_down(pod, _HINTS.get(response.status, f"it answered {response.status}"))
         except BROKEN as error:
             self.mark_down(pod, type(error).__name__)
         return None

@@ -8,6 +8,7 @@ from typing import Protocol
 from turnout_api.config import Backend
 from turnout_gateway.conversation.caller import Caller
 from turnout_gateway.conversation.decisions import RouteDecision
+from turnout_gateway.conversation.facts import TurnFacts
 from turnout_gateway.conversation.record import Purpose, Record
 from turnout_gateway.conversation.reply import Reply, ReplyPart
 from turnout_gateway.conversation.request import Request
@@ -85,5 +86,5 @@ class Delegator(ABC):
     """The algorithm of a route that hands each whole request to another route."""
 
     @abstractmethod
-    def choose(self, request: Request, caller: Caller) -> RouteDecision:
+    def choose(self, facts: TurnFacts, caller: Caller) -> RouteDecision:
         """Pick the route. Use no state: a request that is forwarded is chosen for again, on the other pod."""

@@ -12,6 +12,9 @@ from turnout_gateway.exchange.lifecycle import run_request
 from turnout_gateway.exchange.responder import Responder
 from turnout_gateway.exchange.turns import TurnHandler
 from turnout_gateway.peers.link import Link
+from turnout_gateway.peers.tallies import SharedTallies
+from turnout_gateway.server.model_list import ModelList
+from turnout_gateway.server.session_api import SessionApi
 from turnout_gateway.server.state import State
 from turnout_gateway.telemetry.stats import merge
 from turnout_gateway.wires.chat.wire import CHAT
@@ -22,7 +25,7 @@ from turnout_gateway.wires.writing import new_id
 
 
 class ClientApi:
-    def __init__(self, state: State, turns: TurnHandler, link: Link) -> None:
+    def __init__(self, state: State, turns: TurnHandler, link: Link, tallies: SharedTallies) -> None:
         self._state, self._link = state, link
         self.app = app = web.Application(handler_args={"auto_decompress": False})
         for wire in WIRES.values():
@@ -31,43 +34,30 @@ class ClientApi:
             )
         counting = partial(run_request, state, CountHandler(state), MESSAGES, state.authenticate)
         app.router.add_post(f"/v1{MESSAGES.path}/count_tokens", counting)
-        app.router.add_get("/v1/models", partial(self._answer, self._models))
-        app.router.add_get("/v1/models/{name:.+}", partial(self._answer, self._model))
+        models, sessions = ModelList(state), SessionApi(state, tallies)
+        app.router.add_get("/v1/models", partial(self._answer, models.all))
+        app.router.add_get("/v1/models/{name:.+}", partial(self._answer, models.one))
+        app.router.add_get("/v1/sessions/{id:.+}", partial(self._answer, sessions.view))
+        app.router.add_post("/v1/sessions/{id:.+}/outcome", partial(self._answer, sessions.outcome))
         app.router.add_get("/v1/stats", partial(self._answer, self._stats))
         app.router.add_route("*", "/{path:.*}", partial(self._answer, self._not_found))
         app.on_response_prepare.append(self._close_when_draining)
         app.on_shutdown.append(self._end_requests)
 
     async def _answer(
-        self, handler: Callable[[web.Request], Awaitable[Json]], http: web.Request
+        self, handler: Callable[[web.Request], Awaitable[Json | str]], http: web.Request
     ) -> web.StreamResponse:
         """Run a handler that calls no model. Its errors take the shape that the client seems to expect."""
         wire = MESSAGES if "anthropic-version" in http.headers or MESSAGES.path in http.path else CHAT
         responder = Responder(http, wire, Record(new_id("req_"), wire.format), self._state.settings)
         try:
-            responder.send_json(encode(await handler(http)))
+            if isinstance(answer := await handler(http), str):
+                return web.Response(text=f"{answer}\n")
+            responder.send_json(encode(answer))
         except Exception as error:
             await responder.fail(error)
         assert responder.response is not None
         return responder.response
-
-    async def _models(self, http: web.Request) -> Json:
-        """List the model names, in a shape that OpenAI's and Anthropic's clients both read."""
-        await self._state.authenticate(http)
-        names = sorted(self._state.catalog.config.routes)
-        first, last = (names[0], names[-1]) if names else (None, None)
-        return {
-            "object": "list",
-            "data": list(map(_described, names)),
-            "models": [],  # Codex requires it.
-            "has_more": False,
-            "first_id": first,
-            "last_id": last,
-        }
-
-    async def _model(self, http: web.Request) -> Json:
-        await self._state.authenticate(http)
-        return _described(self._state.catalog.find(http.match_info["name"]).model_name)
 
     async def _stats(self, http: web.Request) -> Json:
         await self._state.authenticate(http)
@@ -90,9 +80,3 @@ class ClientApi:
         if self._state.draining:
             response.force_close()
             response.headers["Connection"] = "close"
-
-
-def _described(name: str) -> Json:
-    openai = {"object": "model", "owned_by": "turnout", "created": 0}
-    anthropic = {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
-    return {"id": name, **openai, **anthropic}

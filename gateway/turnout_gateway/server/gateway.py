@@ -14,6 +14,7 @@ from turnout_gateway.exchange.turns import TurnHandler
 from turnout_gateway.peers.forward import Forwarder
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Discover, Link, address, by_dns
+from turnout_gateway.peers.tallies import SharedTallies
 from turnout_gateway.server.admin_api import admin_app
 from turnout_gateway.server.client_api import ClientApi
 from turnout_gateway.server.peer_api import PeerApi
@@ -47,6 +48,7 @@ class Gateway:
         self.link = Link(settings)
         self._discover = discover or (by_dns(settings) if settings.peers else None)
         self.handover = Handover(self.link, state.ledger, state.telemetry)
+        self._tallies = SharedTallies(self.link, state.telemetry.tallies)
         self._turns = TurnHandler(state, self.handover, Forwarder(self.link, settings, state.telemetry))
         self._runners: list[web.AppRunner] = []
         self._background: list[asyncio.Task[None]] = []
@@ -57,12 +59,13 @@ class Gateway:
     async def __aenter__(self) -> Self:
         state, settings, host = self.state, self.state.settings, self.state.settings.host
         try:
-            port = await self._listen(ClientApi(state, self._turns, self.link).app, host, settings.port)
+            client_app = ClientApi(state, self._turns, self.link, self._tallies).app
+            port = await self._listen(client_app, host, settings.port)
             self.url = f"http://{address(host, port)}"
             if self._discover is not None:
                 if not settings.peer_token:
                     raise ValueError("TURNOUT_PEER_TOKEN must be set together with TURNOUT_PEERS.")
-                peer_app = PeerApi(state, self._turns, self.link, self.handover).app
+                peer_app = PeerApi(state, self._turns, self.link, self.handover, self._tallies).app
                 port = await self._listen(peer_app, settings.peer_host, settings.peer_port)
                 self.link.membership.address = address(settings.peer_host, port)
                 await self.find_peers()
@@ -96,6 +99,8 @@ class Gateway:
         with suppress(TimeoutError):
             async with asyncio.timeout(state.settings.drain_seconds):
                 await (self._drain_alone() if self._discover is None else self._drain_among_peers())
+        if self._discover is not None:
+            await self._tallies.leave_with_others()
 
     async def find_peers(self) -> None:
         await self._look_up()

@@ -14,6 +14,7 @@ from turnout_gateway.exchange.turns import TurnHandler
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.peers.link import Link
 from turnout_gateway.peers.protocol import CLIENT, MODEL, PREFIX, TOKEN, Greeting, Parcel, read
+from turnout_gateway.peers.tallies import SharedTallies, TallyParcel
 from turnout_gateway.server.state import State
 from turnout_gateway.wires.registry import WIRES
 from turnout_gateway.wires.wire import Wire
@@ -23,13 +24,17 @@ _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 class PeerApi:
-    def __init__(self, state: State, turns: TurnHandler, link: Link, handover: Handover) -> None:
+    def __init__(
+        self, state: State, turns: TurnHandler, link: Link, handover: Handover, tallies: SharedTallies
+    ) -> None:
         self._state, self._turns, self._link, self._handover = state, turns, link, handover
+        self._tallies = tallies
         self.app = app = web.Application(client_max_size=state.settings.ledger_bytes)
         for wire in WIRES.values():
             handler = partial(self._guarded, partial(self._turn, wire))
             app.router.add_post(f"{PREFIX}/turn{wire.path}", handler, expect_handler=self._accept)
-        for other in (self._hello, self._goodbye, self._ping, self._pull, self._push, self._stats):
+        membership = (self._hello, self._goodbye, self._ping)
+        for other in (*membership, self._pull, self._push, self._stats, self._tally, self._keep_tallies):
             app.router.add_post(f"{PREFIX}/{other.__name__[1:]}", partial(self._guarded, other))
 
     def _check_token(self, http: web.Request) -> None:
@@ -79,6 +84,14 @@ class PeerApi:
 
     async def _stats(self, _: web.Request) -> web.Response:
         return web.json_response(self._state.telemetry.stats())
+
+    async def _tally(self, http: web.Request) -> web.Response:
+        key = (await http.read()).decode(errors="replace")
+        return web.Response(body=msgpack.encode(self._tallies.parcel_of(key)))
+
+    async def _keep_tallies(self, http: web.Request) -> web.Response:
+        self._tallies.own.receive((await _body(TallyParcel, http)).sessions)
+        return web.Response()
 
 
 async def _forwarded_sender(http: web.BaseRequest) -> Sender:

@@ -17,8 +17,17 @@ def session_key(caller: Caller, route: Route, request: Request) -> str:
 
     With no session id, the person's first message is used. Two runs of one prompt then share a key.
     """
-    opening = "" if caller.session_id else next(filter(None, map(person_text, request.items)), "")
+    opening = "" if caller.session_id else _opening(request)
     return _digest(caller.client, route.namespace, route.model_name, caller.session_id, opening)
+
+
+def opening_digest(request: Request) -> str:
+    """A hash of the person's first message or, if compaction has replaced that, of its summary."""
+    return _digest(_replacing_summary(request) or _opening(request))
+
+
+def _opening(request: Request) -> str:
+    return next(filter(None, map(person_text, request.items)), "")
 
 
 def task_key(request: Request) -> str:

@@ -1,15 +1,21 @@
-"""The log lines of one request: its consults, its discarded turns, and then the request itself."""
+"""The log lines of requests, with their consults and discarded turns, and of sessions' outcomes."""
 
 from hashlib import sha256
 
+from turnout_api.split_route import Arm, SplitRouteSpec
 from turnout_gateway.accounting.bill import Bill
 from turnout_gateway.conversation.record import Attempt, Consult, Record
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.telemetry import labels, logs
 
 
-def session_hash(record: Record) -> str | None:
-    return sha256(record.session_id.encode(errors="replace")).hexdigest()[:16] if record.session_id else None
+def session_hash(session: str) -> str | None:
+    """What the logs call a session."""
+    return sha256(session.encode(errors="replace")).hexdigest()[:16] if session else None
+
+
+def write_outcome(client: str, session: str, pod: str, *, solved: bool) -> None:
+    logs.write("outcome", {"pod": pod, "client": client, "session": session_hash(session), "solved": solved})
 
 
 def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
@@ -17,7 +23,7 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
         "request_id": record.request_id,
         "pod": pod,
         "client": record.client or None,
-        "session": session_hash(record),
+        "session": session_hash(record.facts.session),
         "route": record.route.model_name if record.route else None,
     }
     for consult in record.consults:
@@ -37,24 +43,47 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
             tokens[kind] += n
     request: dict[str, object] = {
         **who,
+        "requested_model": record.facts.requested_model or None,
+        "work": record.facts.work,
+        "opens_task": record.facts.opens_task,
         "format": record.format,
         "stream": record.stream,
         "status": record.status,
         "error": record.error or None,
+        "arm": arm.name if (arm := record.arm) else None,
         "backend": record.backend.name if record.backend else None,
         "tier": decision.tier if decision else None,
         "decision": decision.source if decision else None,
+        "reason": record.reason,
         "score": round(decision.score, 3) if decision else None,
         "fallbacks": record.fallbacks,
         "tokens": tokens,
-        "cost_usd": None if bill.unpriced_tokens else _usd(bill.spent),
-        "baseline_usd": _usd(bill.baseline),
+        "cost_usd": rounded_usd(bill.cost),
+        "baseline_usd": rounded_usd(bill.baseline),
         "latency_ms": round(seconds * 1000, 1),
     }
+    if arm:
+        request |= _experiment_fields(record, arm)
     # One call that went well has nothing to add to the line.
     if len(usages) > 1 or record.status >= 400:
         request["calls"] = [_attempt_fields(attempt, usd) for attempt, usd in bill.attempts]
     logs.write("request", request, "warning" if record.status >= 500 else "info")
+
+
+def _experiment_fields(record: Record, arm: Arm) -> dict[str, object]:
+    """What `turnout report` needs to compare a SplitRoute's arms, with no manifest at hand."""
+    route, decision = record.route, record.route_decision
+    assert route is not None
+    assert decision is not None
+    assert isinstance(route.spec, SplitRouteSpec)
+    return {
+        "experiment": route.experiment,
+        "control": route.spec.control,
+        "arm_share": round(route.spec.share(arm), 6),
+        "rule": decision.rule,
+        "opens_session": record.facts.opens_session,
+        "session_inferred": record.facts.session_inferred,
+    }
 
 
 def _attempt_fields(attempt: Attempt, usd: float | None) -> dict[str, object]:
@@ -63,7 +92,7 @@ def _attempt_fields(attempt: Attempt, usd: float | None) -> dict[str, object]:
         "purpose": attempt.purpose,
         "error": attempt.error or None,
         "tokens": attempt.usage.prompt + attempt.usage.output,
-        "cost_usd": _usd(usd),
+        "cost_usd": rounded_usd(usd),
     }
 
 
@@ -86,5 +115,5 @@ def _token_fields(usage: Usage) -> dict[str, int]:
     }
 
 
-def _usd(amount: float | None) -> float | None:
+def rounded_usd(amount: float | None) -> float | None:
     return None if amount is None else round(amount, 8)

@@ -68,6 +68,13 @@ class Families:
             "client_unpriced_tokens", "client", "Tokens on backends that have no price, by client key name."
         )
 
+        self.arm_sessions = counter("arm_sessions", "route arm", "Sessions that began in a SplitRoute's arm.")
+        self.arm_turns = counter("arm_turns", "route arm", "Answered requests of an arm's sessions.")
+        self.arm_cost = counter("arm_cost_usd", "route arm", "Spend of an arm's sessions.")
+        self.arm_unpriced = counter(
+            "arm_unpriced_tokens", "route arm", "Tokens of an arm's sessions on backends that have no price."
+        )
+
         self.decisions = counter(
             "stage_decisions", "route tier source", "Turns, by the tier that served and the deciding step."
         )

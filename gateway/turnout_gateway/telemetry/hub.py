@@ -18,6 +18,7 @@ from turnout_gateway.sessions.ledger import Ledger
 from turnout_gateway.telemetry import audit, logs
 from turnout_gateway.telemetry.metrics import Metrics
 from turnout_gateway.telemetry.stats import Stats, Tree
+from turnout_gateway.telemetry.tallies import Tallies
 
 if TYPE_CHECKING:
     from turnout_gateway.telemetry.traces import Traces
@@ -31,8 +32,9 @@ prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 class Telemetry:
-    def __init__(self, pod: str, ledger: Ledger) -> None:
+    def __init__(self, pod: str, ledger: Ledger, tally_bytes: int) -> None:
         self.in_flight = 0
+        self.tallies = Tallies(tally_bytes)
         self._pod, self._ledger = pod, ledger
         self._registry = registry = CollectorRegistry()
         self._metrics, self._stats, self._traces = Metrics(registry), Stats(), _traces(pod)
@@ -89,11 +91,14 @@ class Telemetry:
         now = time.monotonic()
         audit.write(record, bill, now - record.started, self._pod)
         self._stats.count(record, bill)
-        self._metrics.count(record, bill)
+        self._metrics.count(record, bill, starts_session=self.tallies.count(record, bill))
         if bill.answer:
             self._metrics.time(record, bill.answer, now - record.started)
         if self._traces:
             self._traces.export(record, bill, now)
+
+    def outcome(self, client: str, session: str, *, solved: bool) -> None:
+        audit.write_outcome(client, session, self._pod, solved=solved)
 
     def forwarded(self, result: ForwardResult) -> None:
         self._forwards.labels(result).inc()

@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry
 
 from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, GatewayConfig, Route
+from turnout_api.split_route import SplitRouteSpec
 from turnout_api.stage_route import StageRouteSpec
 from turnout_gateway.accounting.bill import Bill, strong_backend
 from turnout_gateway.conversation.record import Attempt, Record
@@ -45,12 +46,20 @@ class Metrics(Families):
         for family in (self.client_cost, self.client_unpriced):
             yield family, product(self._clients or [_NO_KEY])
         for route in config.routes.values():
-            yield from self._series_of_backends(route)
-            yield from self._series_of_algorithm(route)
+            # A request is counted under the name that it asked for, whichever route then serves it.
+            name = route.model_name
+            for target in route.targets().values():
+                yield from self._series_of_backends(name, target)
+                yield from self._series_of_algorithm(name, target)
+                if (strong := strong_backend(target) or strong_backend(route)) and strong.spec.price:
+                    yield self.baseline, [(name,)]
+                    yield self.compared, [(name,)]
+            if isinstance(route.spec, SplitRouteSpec):
+                for family in (self.arm_sessions, self.arm_turns, self.arm_cost, self.arm_unpriced):
+                    yield family, [(name, arm.name) for arm in route.spec.arms]
 
-    def _series_of_backends(self, route: Route) -> _Wanted:
-        name, uses = route.model_name, labels.uses_of(route)
-        for backend, purpose in uses:
+    def _series_of_backends(self, name: str, route: Route) -> _Wanted:
+        for backend, purpose in labels.uses_of(route):
             yield self.calls, ((name, backend.name, result) for result in labels.RESULTS)
             yield self.tokens, ((name, backend.name, purpose, kind) for kind in labels.KINDS)
             if backend.spec.price is None:
@@ -62,13 +71,9 @@ class Metrics(Families):
             if purpose == "answer":
                 for family in (self.duration, self.first_token, self.per_token):
                     yield family, [model]
-        strong = strong_backend(route)
-        if strong and strong.spec.price:
-            yield self.baseline, [(name,)]
-            yield self.compared, [(name,)]
 
-    def _series_of_algorithm(self, route: Route) -> _Wanted:
-        name, spec = [route.model_name], route.spec
+    def _series_of_algorithm(self, model_name: str, route: Route) -> _Wanted:
+        name, spec = [model_name], route.spec
         if isinstance(spec, StageRouteSpec):
             yield self.fallbacks, product(name, labels.FALLBACK_REASONS)
             yield self.decisions, product(name, labels.TIERS, labels.SOURCES)
@@ -87,7 +92,7 @@ class Metrics(Families):
                 yield self.discarded_turns, product(name)
                 yield self.discarded_tokens, product(name, labels.KINDS)
 
-    def count(self, record: Record, bill: Bill) -> None:
+    def count(self, record: Record, bill: Bill, *, starts_session: bool) -> None:
         # A request can outlive its key or its route, and must not bring their series back.
         if not self._clients or record.client in self._clients:
             client = (record.client if self._clients else _NO_KEY,)
@@ -105,6 +110,11 @@ class Metrics(Families):
             self.baseline[route,].inc(bill.baseline)
             self.compared[route,].inc(bill.spent)
         self._count_routing(route, record)
+        if record.arm and (arm := (route, record.arm.name)) in self.arm_sessions:
+            self.arm_sessions[arm].inc(starts_session)
+            self.arm_turns[arm].inc(record.status < 400)
+            self.arm_cost[arm].inc(bill.spent)
+            self.arm_unpriced[arm].inc(bill.unpriced_tokens)
 
     def time(self, record: Record, answer: Attempt, seconds: float) -> None:
         """Observe how long an answered request took, and how fast it streamed."""

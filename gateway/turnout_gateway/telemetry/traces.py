@@ -66,9 +66,10 @@ def _of_request(record: Record) -> _Attributes:
     return {
         "http.response.status_code": record.status,
         "error.type": record.error,
-        "gen_ai.conversation.id": session_hash(record),
+        "gen_ai.conversation.id": session_hash(record.facts.session),
         "turnout.request_id": record.request_id,
         "turnout.client": record.client,
+        "turnout.arm": arm.name if (arm := record.arm) else None,
         "turnout.route": record.route.model_name if record.route else None,
         "turnout.tier": record.tier_decision.tier if record.tier_decision else None,
         "turnout.decision": record.tier_decision.source if record.tier_decision else None,

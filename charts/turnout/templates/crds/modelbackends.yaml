@@ -355,6 +355,23 @@ spec:
                 description: The model name that this object claims.
                 type: string
                 maxLength: 253
+              heldNames:
+                description: The model name and the aliases that are this object's. No other object can take them
+                  from it.
+                type: array
+                maxItems: 33
+                items:
+                  type: string
+                  maxLength: 253
+              arms:
+                description: 'On a SplitRoute: each arm''s share of sessions.'
+                type: string
+                maxLength: 1024
+              experiment:
+                description: 'On a SplitRoute: a digest of the arms, their shares and what serves them. `turnout
+                  report` compares only sessions that began under the same one.'
+                type: string
+                maxLength: 64
               format:
                 description: 'On a ModelBackend: the format in use, which matters with `format: auto`.'
                 type: string
@@ -363,8 +380,8 @@ spec:
                 - openai_responses
                 - anthropic_messages
               conditions:
-                description: '`Accepted`: the spec is valid, its model name is free and it fits in the configuration.
-                  `ResolvedRefs`: its backends and their keys exist. `Ready`: every ready gateway pod serves this
+                description: '`Accepted`: the spec is valid, its names are free and it fits in the configuration.
+                  `ResolvedRefs`: its backends, routes and keys exist. `Ready`: every ready gateway pod serves this
                   very version.'
                 type: array
                 maxItems: 8

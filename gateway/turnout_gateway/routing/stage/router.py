@@ -24,6 +24,8 @@ from turnout_gateway.sessions.entries import Choice, Splice
 from turnout_gateway.sessions.history import History
 from turnout_gateway.sessions.identity import task_key
 
+_COULD_NOT_SERVE = {tier: f"the {tier} tier could not serve" for tier in ("capable", "efficient")}
+
 
 class StageRouter:
     def __init__(self, route: Route) -> None:
@@ -44,7 +46,8 @@ class StageRouter:
         candidates = [Candidate(chosen, partial(self._prepare, exchange, decision, note))]
         other: Tier = "efficient" if decision.tier == "capable" else "capable"
         if self._backend(other).name != chosen.name:
-            fallback = partial(self._prepare, exchange, structs.replace(decision, tier=other), None)
+            moved = structs.replace(decision, tier=other, reason=_COULD_NOT_SERVE[decision.tier])
+            fallback = partial(self._prepare, exchange, moved, None)
             candidates.append(Candidate(self._backend(other), fallback))
 
         turn = await generate_with_fallback(exchange, candidates)
@@ -81,11 +84,14 @@ class StageRouter:
             if undecided:
                 tier, outcome = await self._classify(exchange, classifier)
                 if tier:
-                    choice = replace(choice, tier=tier, source="llm-classifier", reason="the verdict")
+                    choice = replace(
+                        choice, tier=tier, source="llm-classifier", reason="the classifier's verdict"
+                    )
             if before.source == "fall_open":
                 # No request shows what the classifier said last turn. Unless that was kept, assume the same.
                 last_tier = remembered.tier if remembered else choice.tier if undecided else before.tier
-        decision = TierDecision(choice.tier, choice.source, choice.score, last_tier != choice.tier, outcome)
+        switched = last_tier != choice.tier
+        decision = TierDecision(choice.tier, choice.source, choice.score, switched, outcome, choice.reason)
         exchange.record.add_decision(decision)
         return choice, decision
 

@@ -1,0 +1,174 @@
+"""Follows references: from a backend to its key, and from a route to its backends and routes."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from turnout_api.base_url import normalise
+from turnout_api.config import Backend, Route
+from turnout_api.experiment import experiment_text
+from turnout_api.keys import ProviderKey, provider_key
+from turnout_api.kinds import KINDS, AnyRouteSpec
+from turnout_api.model_backend import ModelBackendSpec
+from turnout_api.objects import Resource, Secret, dotted, key_of
+from turnout_api.outcome import Fault, Outcome, Reason
+from turnout_api.schema import FieldPath
+from turnout_api.split_route import Arm, SplitRouteSpec
+
+_BACKEND = ModelBackendSpec.kind
+
+
+def digest(*parts: str) -> str:
+    """A short hash of `parts`, by which the operator tells whether a pod has the current version."""
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
+
+
+class Linker:
+    """Links each object, whoever holds its model name. A SplitRoute waits for `link_split`."""
+
+    def __init__(
+        self, resources: Sequence[Resource], secrets: Sequence[Secret], environ: Mapping[str, str] | None
+    ) -> None:
+        self._secrets = {(secret.namespace, secret.name): secret for secret in secrets}
+        self._specs = {resource.key: resource.spec for resource in resources}
+        self._environ = environ
+        self._backends: dict[str, Backend] = {}
+        self.routes: dict[str, Route] = {}
+        self.outcomes: dict[str, Outcome] = {}
+        self.env_uses: set[tuple[str, str]] = set()
+        for resource in sorted(resources, key=lambda resource: resource.kind != _BACKEND):
+            self.outcomes[resource.key] = self._link(resource)
+
+    def link_split(self, outcome: Outcome, settled: Mapping[str, Outcome]) -> Outcome:
+        """Link a SplitRoute to its usable targets. `settled` says which routes are served."""
+        resource, spec = outcome.resource, outcome.resource.spec
+        assert isinstance(spec, SplitRouteSpec)
+        usable: dict[str, Outcome] = {}
+        faults = []
+        for path, branch in spec.branches().items():
+            kind, name = branch.target
+            # A backend that lost its `exposeAs` name can still serve routes.
+            known = self.outcomes if kind == _BACKEND else settled
+            target = known.get(key_of(kind, resource.namespace, name))
+            field = "backendRef" if kind == _BACKEND else "routeRef"
+            if fault := self._fault_of(resource, (*path, field, "name"), kind, name, target):
+                who = f"The sessions of arm {branch.name}" if isinstance(branch, Arm) else "A rule's requests"
+                faults.append(replace(fault, message=f"{who} are refused. {fault.message}"))
+            elif target:
+                usable[target.resource.key] = target
+
+        experiment = digest(experiment_text(spec, resource.namespace, self._specs))
+        self._add_route(
+            resource,
+            spec,
+            [self._backends[key] for key in usable if key in self._backends],
+            [self.routes[key] for key in usable if key not in self._backends],
+            experiment,
+        )
+        fault = _own_first(resource, faults)
+        return replace(
+            outcome,
+            unresolved=fault and replace(fault, partial=bool(usable)),
+            digest=digest(spec.model_dump_json(), experiment, *(each.digest for each in usable.values())),
+            experiment=experiment,
+        )
+
+    def _link(self, resource: Resource) -> Outcome:
+        if isinstance(resource.spec, ModelBackendSpec):
+            return self._link_backend(resource, resource.spec)
+        if isinstance(resource.spec, SplitRouteSpec):
+            return Outcome(resource)
+        if isinstance(resource.spec, AnyRouteSpec):
+            return self._link_route(resource, resource.spec)
+        message = "; ".join(f"{dotted(error.path)}: {error.message}" for error in resource.errors[:5])
+        return Outcome(resource, refused=Fault(Reason.INVALID, message, resource.key))
+
+    def _link_backend(self, resource: Resource, spec: ModelBackendSpec) -> Outcome:
+        """Fill in a backend's URL, format and key."""
+        base_url, guessed = normalise(spec.base_url)
+        format = guessed if spec.format == "auto" else spec.format
+        key: ProviderKey | Fault | None = None
+        if spec.auth:
+            ref = spec.auth.secret_ref
+            key = provider_key(
+                resource, ref, self._secrets.get((resource.namespace, ref.name)), self._environ
+            )
+        if isinstance(key, Fault):
+            return Outcome(resource, unresolved=key, format=format)
+        if key and key.variable:
+            self.env_uses.add((key.variable, urlsplit(base_url).netloc))
+
+        scheme = spec.auth.scheme if spec.auth else "auto"
+        if scheme == "auto":
+            scheme = "x-api-key" if format == "anthropic_messages" else "bearer"
+        backend = self._backends[resource.key] = Backend(
+            name=resource.name,
+            namespace=resource.namespace,
+            spec=spec,
+            base_url=base_url,
+            format=format,
+            auth_scheme=scheme,
+            api_key=key.value if key else None,
+        )
+        self._add_route(resource, None, [backend])
+        return Outcome(
+            resource, digest=digest(spec.model_dump_json(), key.version if key else ""), format=format
+        )
+
+    def _link_route(self, resource: Resource, spec: AnyRouteSpec) -> Outcome:
+        """Find a route's backends, which are already linked. It needs them all."""
+        keys, faults = [], []
+        for path, name in spec.backend_refs().items():
+            keys.append(key_of(_BACKEND, resource.namespace, name))
+            if fault := self._fault_of(resource, path, _BACKEND, name, self.outcomes.get(keys[-1])):
+                faults.append(fault)
+        if faults:
+            return Outcome(resource, unresolved=_own_first(resource, faults))
+        self._add_route(resource, spec, [self._backends[key] for key in keys])
+        digests = [self.outcomes[key].digest for key in keys]
+        return Outcome(resource, digest=digest(spec.model_dump_json(), *digests))
+
+    def _fault_of(
+        self, route: Resource, path: FieldPath, kind: str, name: str, target: Outcome | None
+    ) -> Fault | None:
+        """Why the reference at `path` cannot be followed, if it cannot."""
+        if target is None:
+            mend = "Add it to the files, or correct the name."
+            if self._environ is None:
+                kubectl, plural = f"kubectl -n {route.namespace}", KINDS[kind].plural()
+                mend = f"Run: {kubectl} apply -f ITS_FILE, or pick a name from: {kubectl} get {plural}"
+            reason = Reason.BACKEND_NOT_FOUND if kind == _BACKEND else Reason.ROUTE_NOT_FOUND
+            return Fault(
+                reason, f"{kind} {name} is not in namespace {route.namespace}. {mend}", route.key, path
+            )
+        if (fault := target.fault) is None or fault.partial:
+            return None
+        invalid = Reason.BACKEND_INVALID if kind == _BACKEND else Reason.ROUTE_INVALID
+        reason = invalid if fault is target.refused else fault.reason
+        return replace(fault, reason=reason, message=f"{kind} {name}: {fault.message}")
+
+    def _add_route(
+        self,
+        resource: Resource,
+        spec: AnyRouteSpec | None,
+        backends: Iterable[Backend],
+        children: Iterable[Route] = (),
+        experiment: str | None = None,
+    ) -> None:
+        if resource.model_name:
+            self.routes[resource.key] = Route(
+                kind=resource.kind,
+                name=resource.name,
+                namespace=resource.namespace,
+                model_name=resource.model_name,
+                spec=spec,
+                backends={backend.name: backend for backend in backends},
+                children=tuple(children),
+                experiment=experiment,
+            )
+
+
+def _own_first(route: Resource, faults: list[Fault]) -> Fault | None:
+    """The fault to report. A wrong name in the route comes first, or a missing key would hide it."""
+    return min(faults, key=lambda fault: fault.culprit != route.key, default=None)

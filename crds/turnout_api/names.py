@@ -1,0 +1,53 @@
+"""Finds the route that a client's `model` stands for, through aliases and suffixes."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from turnout_api.patterns import matches
+
+_LONG_CONTEXT = "[1m]"
+"""Claude Code's mark for a model with a long context. It makes no difference to routing."""
+_TIERS = (":capable", ":efficient")
+SUFFIXES = tuple(map("".join, product(("", *_TIERS), ("", _LONG_CONTEXT))))
+"""All that a client may add to a name."""
+_MAX_CHARS = 512
+
+
+class Reading(NamedTuple):
+    """One way to read a requested model: as a name, and perhaps a suffix."""
+
+    name: str
+    tier: str = ""
+    """The tier that the suffix asks for."""
+
+
+def readings(requested: str) -> list[Reading]:
+    """`requested` as it stands, and then without each of its suffixes."""
+    found = [Reading(requested)]
+    if (name := requested.removesuffix(_LONG_CONTEXT)) != requested:
+        found.append(Reading(name))
+    return found + [Reading(name.removesuffix(tier), tier[1:]) for tier in _TIERS if name.endswith(tier)]
+
+
+class NameTable:
+    def __init__(self, model_names: Iterable[str], aliases: Mapping[str, str]) -> None:
+        self._exact = {alias: name for alias, name in aliases.items() if "*" not in alias}
+        self._exact |= {name: name for name in model_names}
+        patterns = sorted((alias for alias in aliases if "*" in alias), key=lambda text: (-len(text), text))
+        self._patterns = [(pattern, aliases[pattern]) for pattern in patterns]
+
+    def find(self, requested: str) -> Reading | None:
+        """The model name that `requested` stands for. An exact name wins, then the longest pattern."""
+        if len(requested) > _MAX_CHARS:
+            return None
+        possible = readings(requested)
+        for name, tier in possible:
+            if name in self._exact:
+                return Reading(self._exact[name], tier)
+        for pattern, model_name in self._patterns:
+            # The shortest reading first, or a `*` would take in the suffix.
+            for name, tier in reversed(possible):
+                if matches(pattern, name):
+                    return Reading(model_name, tier)
+        return None

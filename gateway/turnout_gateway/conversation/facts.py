@@ -1,0 +1,21 @@
+"""Where a request stands in its session's work."""
+
+from msgspec import Struct
+
+from turnout_api.split_route import Work
+
+
+class TurnFacts(Struct, frozen=True):
+    """What SplitRoutes, the bill and the reports need to know of a request. It holds no prompt text."""
+
+    requested_model: str = ""
+    """What the client sent as `model`: the route's name, or an alias."""
+    work: Work = "main"
+    session: str = ""
+    """The session's id. For a sub-agent, its parent's. The caller chose it, so hash it before it is shown."""
+    session_inferred: bool = False
+    """The client sent no id, and `session` is a hash of the user's first message."""
+    opens_task: bool = False
+    """It is the main agent's first turn after a message from the user."""
+    opens_session: bool = False
+    """It is the main agent's very first turn."""

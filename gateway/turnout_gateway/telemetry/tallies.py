@@ -1,0 +1,134 @@
+"""Running totals of the sessions that this pod has served, for `/v1/sessions`. They hold no prompt text.
+
+A session's requests may be served by several pods. Each keeps a tally of its own share, under its own name,
+so tallies can be copied between pods and added up with nothing counted twice.
+"""
+
+import secrets
+import sys
+import time
+from collections import OrderedDict
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.conversation.record import Record
+
+MAX_TURNS = 50
+# Measured with tracemalloc, and rounded up.
+_TALLY_BYTES = 700
+_TURN_BYTES = 160
+
+
+class TurnSummary(Struct, gc=False):
+    time: float
+    backend: str
+    model: str
+    work: str
+    tier: str | None
+    decision: str | None
+    reason: str | None
+    cost_usd: float | None
+
+
+class Tally(Struct):
+    """One pod's share of a session. Pods of different versions exchange these, so only add fields."""
+
+    requests: int = 0
+    turns: int = 0
+    """The requests that were answered."""
+    cost_usd: float = 0.0
+    saved_usd: float | None = None
+    """Baseline less cost, over the requests that have a baseline."""
+    unpriced: bool = False
+    opened: bool = False
+    arm: str | None = None
+    arm_time: float = 0.0
+    latest: list[TurnSummary] = []
+
+
+Shares = dict[str, Tally]
+"""A session's tallies, by the process that counted each."""
+
+
+def tally_key(client: str, session: str) -> str:
+    return blake2b(ascii((client, session)).encode(), digest_size=16).hexdigest()
+
+
+def merge(shares: Shares, more: Shares) -> None:
+    """Add `more` into `shares`. Of two copies of one tally, the one with more requests is the newer."""
+    for origin, tally in more.items():
+        if origin not in shares or tally.requests > shares[origin].requests:
+            shares[origin] = tally
+
+
+class Tallies:
+    """The tallies on this pod. When they outgrow `max_bytes`, the session that was idle longest goes."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes, self._bytes = max_bytes, 0
+        self._origin = secrets.token_hex(8)  # A restarted pod keeps its name, and counts from zero.
+        self.sessions: OrderedDict[str, Shares] = OrderedDict()
+
+    def count(self, record: Record, bill: Bill) -> bool:
+        """Add a finished request to its session. True if it is the one that started the session."""
+        if not record.facts.session:
+            return False
+        shares = self._take(tally_key(record.client, record.facts.session))
+        starts = record.facts.opens_session and not any(tally.opened for tally in shares.values())
+        tally = shares.setdefault(self._origin, Tally())
+        tally.opened |= starts
+        _add(tally, record, bill)
+        self._account_for(shares)
+        return starts
+
+    def receive(self, sessions: dict[str, Shares]) -> None:
+        """Keep the tallies of a pod that is leaving."""
+        for key, more in sessions.items():
+            for tally in more.values():
+                _share_strings(tally)
+            merge(shares := self._take(key), more)
+            self._account_for(shares)
+
+    def _take(self, key: str) -> Shares:
+        """Make a session the newest and return its shares. Pass them to `_account_for` once changed."""
+        shares = self.sessions.setdefault(key, {})
+        self.sessions.move_to_end(key)
+        self._bytes -= _size(shares)
+        return shares
+
+    def _account_for(self, shares: Shares) -> None:
+        self._bytes += _size(shares)
+        while self._bytes > self._max_bytes:
+            self._bytes -= _size(self.sessions.popitem(last=False)[1])
+
+
+def _size(shares: Shares) -> int:
+    return sum([_TALLY_BYTES + _TURN_BYTES * len(tally.latest) for tally in shares.values()])
+
+
+def _add(tally: Tally, record: Record, bill: Bill) -> None:
+    now, decision = time.time(), record.tier_decision
+    tally.requests += 1
+    tally.cost_usd += bill.spent
+    tally.unpriced |= bill.cost is None
+    if bill.baseline is not None:
+        tally.saved_usd = (tally.saved_usd or 0.0) + bill.baseline - bill.spent
+    if arm := record.arm:
+        tally.arm, tally.arm_time = arm.name, now
+    if bill.answer and record.status < 400:
+        backend, model = bill.answer.backend.name, bill.answer.model
+        tier, source = (decision.tier, decision.source) if decision else (None, None)
+        turn = TurnSummary(now, backend, model, record.facts.work, tier, source, record.reason, bill.cost)
+        tally.turns += 1
+        tally.latest.append(turn)
+        del tally.latest[:-MAX_TURNS]
+
+
+def _share_strings(tally: Tally) -> None:
+    """Make equal names one object, as they are in the tallies that this pod counted. Sizes assume it."""
+    for turn in tally.latest:
+        for name in TurnSummary.__struct_fields__:
+            if isinstance(value := getattr(turn, name), str):
+                setattr(turn, name, sys.intern(value))
