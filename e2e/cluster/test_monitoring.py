@@ -16,7 +16,7 @@ from e2e.support.cluster.kube import Release
 from e2e.support.cluster.prometheus import prometheus, targets
 from e2e.support.polling import eventually
 from e2e.support.promtool import promtool
-from tests.support.manifests import backend, stage_route
+from tests.support.manifests import arm, backend, split_route, stage_route
 from tests.telemetry import traffic
 from tests.telemetry.collector import collector
 from tests.telemetry.screens import ALERTS, DASHBOARD, PANELS
@@ -49,7 +49,8 @@ def release(cluster, data, model):
                 cluster.kubectl("apply", "--server-side", "-f", crds)
                 cluster.kubectl("wait", "--for=condition=Established", "-f", crds)
             release.install(gateway | MONITORED)
-            release.apply(*traffic.manifests(model.url))
+            arms = [arm("strong", "big-chat"), arm("cheap", "small-chat")]
+            release.apply(*traffic.manifests(model.url), split_route("split", arms, control="strong"))
             release.wait_ready("turnout", "--all")
             release.apply(backend("keyless", secret="missing"), stage_route("broken", "keyless", "keyless"))
             eventually(lambda: release.ask("broken").status == 503)
@@ -76,6 +77,8 @@ def server(release, tmp_path_factory):
         eventually(lambda: server.values("sum(up)") == [3])
         asyncio.run(traffic.play(release.url, seed=3))
         asyncio.run(traffic.blunder(release.url))
+        for _ in range(8):  # Some meet a fault.
+            release.ask("split")
         ended = time.time()
         eventually(lambda: server.values(f"min(timestamp(turnout_requests_in_flight)) > {ended + 1}"))
         yield server
@@ -104,13 +107,13 @@ def test_the_variables_offer_and_narrow_to_what_is_there(release, server):
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         series = series.replace("$namespace", release.namespace)
         offered[label] = set(server.api(f"label/{label}/values", **{"match[]": series}))
-    assert offered == {"namespace": {release.namespace}, "route": set(traffic.MODELS)}
+    assert offered == {"namespace": {release.namespace}, "route": {*traffic.MODELS, "split"}}
 
     def figure(title, route):
         return server.values(dict(queries(namespace=".*", route=route))[title])
 
     assert 0 < figure("Spend", "direct-chat")[0] < figure("Spend", ".*")[0]
-    assert figure("Savings", "direct-chat") == []
+    assert figure("Estimated savings", "direct-chat") == []
     assert not any(server.values(query) for _, query in queries(namespace="elsewhere", route=".*"))
 
 

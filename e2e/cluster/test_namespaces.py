@@ -47,7 +47,7 @@ def test_the_operator_and_the_gateway_have_only_the_rights_they_need(places):
 def test_a_route_author_cannot_reach_a_key(places):
     _, team, _ = places
     team.kubectl("create", "rolebinding", "authors", "--role=turnout-route-author", "--user=author")
-    may = ["create stageroutes", "delete advisorroutes", "list modelbackends"]
+    may = ["create stageroutes", "create splitroutes", "delete advisorroutes", "list modelbackends"]
     may_not = ["create modelbackends", "patch modelbackends", "get secrets", "list secrets", "create pods"]
     assert allowed(team, "author", *may, *may_not) == may
 

@@ -94,8 +94,41 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: t, route: bad, severity: warning}
             exp_annotations:
-              summary: bad costs 150% of what its strong model alone would.
+              summary: bad costs an estimated 150% of what its strong model alone would.
               description: Look for frequent switches, a low cache-read share on the cheap backend, or many consults.
+
+  - name: a jump in spend fires, but not steady spend, pennies, or the same morning as yesterday
+    interval: 1m
+    input_series:
+      - {series: 'turnout_client_cost_usd_total{namespace="bad", client="a"}', values: 0+0.1x1620 162.5+0.5x120}
+      - {series: 'turnout_client_cost_usd_total{namespace="steady", client="a"}', values: 0+2x1741}
+      - {series: 'turnout_client_cost_usd_total{namespace="tiny", client="a"}', values: 0x1620 0.1+0.1x120}
+      - {series: 'turnout_client_cost_usd_total{namespace="daily", client="a"}', values: 0x180 2+2x120 242x1318 244+2x120}
+    alert_rule_test:
+      - {alertname: TurnoutSpendSpike, eval_time: 27h}
+      - {alertname: TurnoutClientSpendSpike, eval_time: 28h15m}
+      - alertname: TurnoutSpendSpike
+        eval_time: 28h15m
+        exp_alerts:
+          - exp_labels: {namespace: bad, severity: warning}
+            exp_annotations:
+              summary: The last hour cost 30 USD, over three times the usual.
+              description: The dashboard's Cost row shows which clients and backends spent it.
+
+  - name: one client's jump fires, though the total hides it
+    interval: 1m
+    input_series:
+      - {series: 'turnout_client_cost_usd_total{namespace="t", client="stuck"}', values: 0x180 1+1x120}
+      - {series: 'turnout_client_cost_usd_total{namespace="t", client="others"}', values: 0+10x301}
+    alert_rule_test:
+      - {alertname: TurnoutSpendSpike, eval_time: 4h15m}
+      - alertname: TurnoutClientSpendSpike
+        eval_time: 4h15m
+        exp_alerts:
+          - exp_labels: {namespace: t, client: stuck, severity: warning}
+            exp_annotations:
+              summary: Client stuck spent 60 USD in the last hour, over three times its usual.
+              description: Look for an agent that is stuck in a loop, or a key that has leaked.
 
   - name: a route that stays unready fires, but not one that is being rolled out
     interval: 1m

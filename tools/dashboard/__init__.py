@@ -3,11 +3,23 @@
 from itertools import count
 from pathlib import Path
 
-from grafana_foundation_sdk.builders import dashboard, stat, timeseries
+from grafana_foundation_sdk.builders import bargauge, dashboard, stat, table, timeseries
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
 
-from tools.dashboard.parts import PODS, figure, graph, per_minute, quantile, rate, share, total, variable
+from tools.dashboard.parts import (
+    PODS,
+    bars,
+    figure,
+    graph,
+    per_minute,
+    quantile,
+    ranking,
+    rate,
+    share,
+    total,
+    variable,
+)
 
 TARGET = Path(__file__).parents[2] / "charts/turnout/files/dashboard.json"
 
@@ -25,9 +37,10 @@ def headline() -> list[stat.Panel]:
             "Unpriced",
         ),
         figure(
-            "Savings",
-            "An estimate: the same answers on the capable or advisor model alone, with a warm cache, less "
-            "what they cost. Negative when routing costs more. Requests with unpriced calls are left out.",
+            "Estimated savings",
+            "The same turns on the capable or advisor model alone, with a warm cache, less what they cost. "
+            "A cheap model may need more turns, which only an experiment shows. Negative when routing costs "
+            "more. Routes with an unpriced backend are left out.",
             "currencyUSD",
             f"{total('baseline_cost_usd')} - {total('compared_cost_usd')}",
             {None: "red", 0: "green"},
@@ -51,12 +64,45 @@ def headline() -> list[stat.Panel]:
         ),
         figure(
             "Unpriced tokens",
-            "Tokens that Spend and Savings know nothing of. Set spec.price on their ModelBackends.",
+            "Tokens that Spend and Estimated savings know nothing of. Set spec.price on their ModelBackends.",
             "short",
             total("unpriced_tokens"),
             {None: "text", 1: "orange"},
             "0",
             width=4,
+        ),
+    ]
+
+
+def experiments() -> list[bargauge.Panel]:
+    arms, legend = "route, arm", "{{route}}: {{arm}}"
+    sessions, unpriced = total("arm_sessions", by=arms), total("arm_unpriced_tokens", by=arms)
+    rough = "Unfinished sessions are in it, so choose days rather than hours, and decide by `turnout report`."
+    return [
+        bars(
+            "Cost per session",
+            f"A SplitRoute arm's spend over the sessions that began in it. {rough} An arm with unpriced "
+            "calls is left out.",
+            "currencyUSD",
+            legend,
+            f"({share(total('arm_cost_usd', by=arms), sessions)}) unless ({unpriced} > 0)",
+            "No priced arm",
+        ),
+        bars(
+            "Turns per session",
+            f"A cheap model that takes more turns can cost more in the end. {rough}",
+            "short",
+            legend,
+            share(total("arm_turns", by=arms), sessions),
+            "No sessions",
+        ),
+        bars(
+            "Sessions",
+            "Sessions that began in each arm. With under a hundred in one, most differences are chance.",
+            "short",
+            legend,
+            f"round({sessions})",
+            "No SplitRoute",
         ),
     ]
 
@@ -128,7 +174,7 @@ def advisors() -> list[timeseries.Panel]:
     ]
 
 
-def money() -> list[timeseries.Panel]:
+def money() -> list[timeseries.Panel | table.Panel]:
     saved = f"{rate('baseline_cost_usd', by='route')} - {rate('compared_cost_usd', by='route')}"
     clients = {"by": "client", "scope": PODS}
     prompt = rate("tokens", 'kind!="output"', "backend")
@@ -142,8 +188,8 @@ def money() -> list[timeseries.Panel]:
             "No priced spend",
         ),
         graph(
-            "Savings by route",
-            "USD an hour against the strong model alone. Below zero, the route costs more than it saves.",
+            "Estimated savings by route",
+            "USD an hour against the same turns on the strong model. Below zero, the route loses money.",
             "currencyUSD",
             {"{{route}}": f"3600 * ({saved}) != 0"},
         ),
@@ -173,6 +219,15 @@ def money() -> list[timeseries.Panel]:
             {
                 "backend {{backend}}": per_minute("unpriced_tokens", by="backend"),
                 "client {{client}}": per_minute("client_unpriced_tokens", **clients),
+            },
+        ),
+        ranking(
+            "Total spend by client",
+            "Each client key's spend in the time range, on all routes. `turnout report` is exact.",
+            "client",
+            {
+                "Spend": ("currencyUSD", total("client_cost_usd", **clients)),
+                "Unpriced tokens": ("short", total("client_unpriced_tokens", **clients)),
             },
         ),
     ]
@@ -269,7 +324,14 @@ def render() -> str:
         .with_variable(variable("namespace", "turnout_requests_in_flight"))
         .with_variable(variable("route", f"turnout_requests_total{{{PODS}}}"))
     )
-    rows = {"Routing": routing, "Advisors": advisors, "Cost": money, "Backends": latency, "Pods": pods}
+    rows = {
+        "Experiments": experiments,
+        "Routing": routing,
+        "Advisors": advisors,
+        "Cost": money,
+        "Backends": latency,
+        "Pods": pods,
+    }
     ids = count(1)
     for top in headline():
         board.with_panel(top.id(next(ids)))

@@ -1,8 +1,9 @@
 """Builds the PromQL queries and the kinds of panel that the dashboard is made of."""
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
+from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as style
 from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models import prometheus as query_model
 
 SOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 PODS = 'namespace=~"$namespace"'
@@ -14,9 +15,9 @@ def _sum(function: str, window: str, metric: str, where: str, by: str, scope: st
     return f"sum{f' by ({by}) ' if by else ''}({function}({metric}{{{selector}}}[{window}]))"
 
 
-def total(metric: str, where: str = "") -> str:
+def total(metric: str, where: str = "", by: str = "", scope: str = ROUTES) -> str:
     """Sums a counter's increase over the whole time range."""
-    return _sum("increase", "$__range", f"turnout_{metric}_total", where, "", ROUTES)
+    return _sum("increase", "$__range", f"turnout_{metric}_total", where, by, scope)
 
 
 def rate(metric: str, where: str = "", by: str = "", scope: str = ROUTES) -> str:
@@ -76,6 +77,56 @@ def graph(title: str, text: str, unit: str, queries: dict[str, str], empty: str 
     )
     for ref, (legend, query) in zip("ABCD", queries.items(), strict=False):
         panel.with_target(prometheus.Dataquery().expr(query).legend_format(legend).ref_id(ref).range())
+    return panel
+
+
+def bars(title: str, text: str, unit: str, legend: str, query: str, empty: str) -> bargauge.Panel:
+    """Makes a bar for each series, on one scale that starts at zero."""
+    return (
+        bargauge.Panel()
+        .title(title)
+        .description(text)
+        .unit(unit)
+        .datasource(SOURCE)
+        .span(8)
+        .height(8)
+        .no_value(empty)
+        .min(0)
+        .orientation(style.VizOrientation.HORIZONTAL)
+        .display_mode(style.BarGaugeDisplayMode.BASIC)
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+        .with_target(prometheus.Dataquery().expr(query).legend_format(legend).ref_id("A").instant())
+    )
+
+
+def ranking(title: str, text: str, label: str, columns: dict[str, tuple[str, str]]) -> table.Panel:
+    """Makes a table with a row for each value of `label`, sorted by its first column.
+
+    `columns` gives each column's unit and query, by its heading.
+    """
+    first = next(iter(columns))
+    panel = (
+        table.Panel()
+        .title(title)
+        .description(text)
+        .unit(columns[first][0])
+        .datasource(SOURCE)
+        .span(24)
+        .height(8)
+        .sort_by([common.TableSortByFieldState().display_name(first).desc(True)])
+    )
+    names = {label: label.capitalize()}
+    for ref, (heading, (unit, query)) in zip("ABCD", columns.items(), strict=False):
+        rows = prometheus.Dataquery().expr(query).format(query_model.PromQueryFormat.TABLE)
+        panel.with_target(rows.ref_id(ref).instant())
+        panel.override_by_name(heading, [model.DynamicConfigValue("unit", unit)])
+        names[f"Value #{ref}"] = heading
+    for step, options in (
+        ("merge", {}),
+        ("organize", {"excludeByName": {"Time": True}, "renameByName": names}),
+    ):
+        panel.with_transformation(model.DataTransformerConfig(step, options=options))
     return panel
 
 

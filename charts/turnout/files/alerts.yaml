@@ -49,8 +49,37 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.route }} costs {{ $value | humanizePercentage }} of what its strong model alone would.'
+          summary: '{{ $labels.route }} costs an estimated {{ $value | humanizePercentage }} of what its strong model alone would.'
           description: Look for frequent switches, a low cache-read share on the cheap backend, or many consults.
+
+      # The same hour yesterday and a week ago keep an ordinary morning, or a Monday, from firing.
+      - alert: TurnoutSpendSpike
+        expr: |
+          ((sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h])) > 20)
+            > 3 * sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 2h)))
+          unless (sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h]))
+            <= 3 * sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 1d)))
+          unless (sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h]))
+            <= 3 * sum by (namespace) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 7d)))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The last hour cost {{ $value | printf "%.0f" }} USD, over three times the usual.'
+          description: The dashboard's Cost row shows which clients and backends spent it.
+
+      - alert: TurnoutClientSpendSpike
+        expr: |
+          ((sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h])) > 50)
+            > 3 * sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 2h)))
+          unless (sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h]))
+            <= 3 * sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 1d)))
+          unless (sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h]))
+            <= 3 * sum by (namespace, client) (increase(turnout_client_cost_usd_total{namespace=~".*"}[1h] offset 7d)))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Client {{ $labels.client }} spent {{ $value | printf "%.0f" }} USD in the last hour, over three times its usual.'
+          description: Look for an agent that is stuck in a loop, or a key that has leaked.
 
       - alert: TurnoutResourceNotReady
         expr: max by (namespace, kind, resource_namespace, name) (turnout_resource_ready{namespace=~".*"}) == 0

@@ -23,15 +23,11 @@ class Cluster:
 
     namespace = "default"
 
+    def command(self, program, *args):
+        return [program, "--kubeconfig", os.environ["E2E_KUBECONFIG"], "-n", self.namespace, *map(str, args)]
+
     def run(self, program, *args, input=None, check=True):
-        command = [
-            program,
-            "--kubeconfig",
-            os.environ["E2E_KUBECONFIG"],
-            "-n",
-            self.namespace,
-            *map(str, args),
-        ]
+        command = self.command(program, *args)
         # These would point helm elsewhere.
         env = {name: value for name, value in os.environ.items() if not name.startswith("HELM_KUBE")}
         done = subprocess.run(command, input=input, env=env, capture_output=True, text=True, timeout=600)
@@ -167,10 +163,11 @@ class Release(Namespace):
             "get", "--raw", f"/api/v1/namespaces/{self.namespace}/pods/{name}:9090/proxy{path}"
         )
 
-    def request(self, path, body=None, key=None):
-        """Calls the gateway on a new connection. The reply has `status`, `headers` and `text`."""
+    def request(self, path, body=None, key=None, pod=None):
+        """Calls the Service, or one pod, on a new connection. The reply has `status`, `headers`, `text`."""
+        url = f"http://{pod['status']['podIP']}:8080" if pod else self.url
         headers = {"Authorization": f"Bearer {key or self.key}", "Content-Type": "application/json"}
-        request = urllib.request.Request(self.url + path, body and json.dumps(body).encode(), headers)
+        request = urllib.request.Request(url + path, body and json.dumps(body).encode(), headers)
         try:
             reply = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30)
         except urllib.error.HTTPError as error:

@@ -28,8 +28,12 @@ def targets(release, monitor):
 
 
 class Prometheus:
-    def __init__(self, port):
-        self._url = f"http://127.0.0.1:{port}/api/v1"
+    def __init__(self, port, targets_file):
+        self._url, self._targets_file = f"http://127.0.0.1:{port}/api/v1", targets_file
+
+    def scrape(self, scraped):
+        """Replaces the targets. Prometheus takes a few seconds to notice."""
+        self._targets_file.write_text(json.dumps(scraped))
 
     def api(self, path, **parameters):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -49,11 +53,13 @@ def prometheus(directory, scraped, rules):
     config = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": ["rules.yaml"],
-        "scrape_configs": [{"job_name": "turnout", "static_configs": scraped}],
+        "scrape_configs": [{"job_name": "turnout", "file_sd_configs": [{"files": ["targets.json"]}]}],
     }
     (directory / "rules.yaml").write_text(json.dumps(rules))
     (directory / "prometheus.yaml").write_text(json.dumps(config))
     port = unused_port()
+    server = Prometheus(port, directory / "targets.json")
+    server.scrape(scraped)
     flags = [
         f"--config.file={directory}/prometheus.yaml",
         f"--storage.tsdb.path={directory}/data",
@@ -62,7 +68,6 @@ def prometheus(directory, scraped, rules):
     ]
     with subprocess.Popen(["prometheus", *flags]) as process:
         try:
-            server = Prometheus(port)
             eventually(server.answers)
             yield server
         finally:
