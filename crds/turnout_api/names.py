@@ -10,7 +10,13 @@ _LONG_CONTEXT = "[1m]"
 """Claude Code's mark for a model with a long context. It makes no difference to routing."""
 _TIERS = (":capable", ":efficient")
 SUFFIXES = tuple(map("".join, product(("", *_TIERS), ("", _LONG_CONTEXT))))
-"""All that a client may add to a name."""
+"""What a client may add to a name. A name may itself end in one, so claims must allow for them."""
+PICKER_MARK = "~claude"
+"""Added to a name so that Claude Code's model picker shows it.
+
+No name or pattern may hold a `~`, and the mark is removed before any is tried. So no one can claim a marked
+name, and it needs no place in `SUFFIXES`.
+"""
 _MAX_CHARS = 512
 
 
@@ -23,7 +29,10 @@ class Reading(NamedTuple):
 
 
 def readings(requested: str) -> list[Reading]:
-    """`requested` as it stands, and then without each of its suffixes."""
+    """`requested` with no picker mark, and then without each of its suffixes."""
+    before, mark, after = requested.rpartition(PICKER_MARK)
+    if mark and after in SUFFIXES:
+        requested = before + after
     found = [Reading(requested)]
     if (name := requested.removesuffix(_LONG_CONTEXT)) != requested:
         found.append(Reading(name))

@@ -53,6 +53,12 @@ TABLE = NameTable(
         ("odd:capable", ("odd:capable", "")),
         ("odd:efficient", ("odd", "efficient")),
         ("big[1m]", ("big[1m]", "")),
+        ("big~claude", ("big", "")),
+        ("odd~claude:efficient[1m]", ("odd", "efficient")),
+        ("odd:efficient~claude", ("odd", "efficient")),
+        ("gpt-mini~claude", ("mini", "")),
+        ("gone~claude", None),
+        ("b~claudeig", None),
         ("Claude-opus", None),
         ("", None),
         ("claude-" + "x" * 506, None),
@@ -60,6 +66,24 @@ TABLE = NameTable(
 )
 def test_an_exact_name_wins_and_then_the_longest_pattern(requested, found):
     assert TABLE.find(requested) == found
+
+
+@pytest.mark.parametrize("pattern", ["claude-*", "*claude", "*claude*", "coder*ude"])
+def test_another_namespaces_pattern_neither_blocks_nor_receives_a_marked_name(pattern):
+    resolution = in_cluster(*team("a", "other", aliases=[pattern]), *team("b", "coder"))
+    config = resolution.config
+    assert reasons(resolution) == {}
+    assert NameTable(config.routes, config.aliases).find("coder~claude") == ("coder", "")
+    # Nor once the route is gone, while a client still has it as its default.
+    assert NameTable(["other"], config.aliases).find("coder~claude") is None
+
+
+@pytest.mark.parametrize("spec", [{"modelName": "coder~claude"}, {"aliases": ["*~claude"]}])
+def test_a_marked_name_cannot_be_claimed(spec):
+    resolution = in_cluster(*team("a", "other", **spec), *team("b", "coder"))
+    config = resolution.config
+    assert list(reasons(resolution)) == ["StageRoute/a/other"]
+    assert NameTable([*config.routes, *config.broken], config.aliases).find("coder~claude") == ("coder", "")
 
 
 def test_patterns_may_overlap_within_a_namespace():

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from turnout_gateway.agents.pickers import listed_id
 from turnout_gateway.server.state import State
 from turnout_gateway.wires.codec import Json
 
@@ -18,11 +19,14 @@ class ModelList:
             alias for alias, name in config.aliases.items() if "*" not in alias and name in config.routes
         ]
         names = sorted([*config.routes, *aliases])
-        first, last = (names[0], names[-1]) if names else (None, None)
+        user_agent = http.headers.get("User-Agent", "")
+        models = [_described(listed_id(name, user_agent), name) for name in names]
+        first, last = (models[0]["id"], models[-1]["id"]) if models else (None, None)
         return {
             "object": "list",
-            "data": list(map(_described, names)),
-            "models": [],  # Codex requires it.
+            "data": models,
+            # Codex requires this key. An entry in it would replace Codex's own instructions for that model.
+            "models": [],
             "has_more": False,
             "first_id": first,
             "last_id": last,
@@ -31,10 +35,10 @@ class ModelList:
     async def one(self, http: web.Request) -> Json:
         await self._state.authenticate(http)
         self._state.catalog.find(name := http.match_info["name"])
-        return _described(name)
+        return _described(name, name)
 
 
-def _described(name: str) -> Json:
+def _described(model_id: str, name: str) -> Json:
     openai = {"object": "model", "owned_by": "turnout", "created": 0}
     anthropic = {"type": "model", "display_name": name, "created_at": "1970-01-01T00:00:00Z"}
-    return {"id": name, **openai, **anthropic}
+    return {"id": model_id, **openai, **anthropic}
