@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.stage.conversations import READ, SUMMARY, body, request
@@ -37,6 +39,21 @@ def test_each_clients_headers_say_who_is_asking(headers, expected):
 
 
 @pytest.mark.parametrize(
+    ("source", "headers", "expected"),
+    [
+        ("user", {}, Caller("c", "s")),
+        ("thread_title", {}, Caller("c", "s", housekeeping=True)),
+        ("system", {}, Caller("c", "s", housekeeping=True)),
+        ("tui_side_chat", {}, Caller("c", "s", "s", True, False, "first")),
+        ("tui_side_chat", {"x-turnout-session-id": "own"}, Caller("c", "own", "s", True)),
+    ],
+)
+def test_codex_says_what_a_thread_is_for_and_only_a_side_chat_joins_its_origin(source, headers, expected):
+    metadata = json.dumps({"thread_source": source, "forked_from_thread_id": "first"})
+    assert identify("c", CODEX | headers | {"x-codex-turn-metadata": metadata}) == expected
+
+
+@pytest.mark.parametrize(
     ("blocks", "typed"),
     [
         ([REMINDER, "Fix it"], "Fix it"),
@@ -47,6 +64,7 @@ def test_each_clients_headers_say_who_is_asking(headers, expected):
         (["<subagent_notification>{}</subagent_notification>"], ""),
         (["[Request interrupted by user]", "Stop"], "Stop"),
         ([REMINDER, SUMMARY], ""),
+        (["[SYSTEM NOTIFICATION - NOT USER INPUT]\nA sub-agent has finished."], ""),
         (["Tool call error:\n\nUnknown tool"], ""),
     ],
 )
@@ -70,6 +88,17 @@ def test_claude_code_asks_for_its_summary_after_the_last_tool_result():
     document["messages"][-1]["content"].append({"type": "text", "text": SUMMARISE})
     document["messages"].append({"role": "system", "content": "Today is Monday."})
     assert housekeeping("messages", document)
+
+
+def test_a_side_question_is_housekeeping_only_while_it_is_the_last_message():
+    question = "<system-reminder>This is a side question from the user.</system-reminder>\n\nWhy?"
+    assert housekeeping("messages", body("messages", [READ, question]))
+    assert not housekeeping("messages", body("messages", [question, READ]))
+
+
+@pytest.mark.parametrize(("text", "limit", "probe"), [("Hi", 1, True), ("Hi", 2, False), ("Spam?", 1, False)])
+def test_a_probe_is_known_by_its_prompt_and_its_limit_together(text, limit, probe):
+    assert housekeeping("messages", body("messages", [], text) | {"max_tokens": limit}) is probe
 
 
 def test_the_same_words_elsewhere_are_no_housekeeping():

@@ -23,6 +23,12 @@ PARENT_HEADERS = ("x-codex-parent-thread-id", *PARENT_SESSION_HEADERS)
 SUBAGENT_KIND_HEADER = "x-openai-subagent"
 CODEX_METADATA_HEADER = "x-codex-turn-metadata"
 HOUSEKEEPING_KINDS = frozenset({"compact", "compaction", "memory", "memory_consolidation"})
+CODEX_THREAD_SOURCES: dict[str, Work] = {
+    "thread_title": "housekeeping",
+    "system": "housekeeping",  # /recap
+    "tui_side_chat": "subagent",  # /side
+}
+"""The threads that Codex starts beside the person's own, each with a new session id."""
 WORK_HINTS: dict[str, dict[str, Work]] = {
     # Claude Code, with CLAUDE_CODE_GATEWAY_HINT_HEADERS=1
     "x-claude-code-request-class": {
@@ -46,6 +52,8 @@ class _CodexTurn(msgspec.Struct):
     session_id: str | None = None
     request_kind: str | None = None
     subagent_kind: str | None = None
+    thread_source: str | None = None
+    forked_from_thread_id: str | None = None
 
 
 _decode_turn = msgspec.json.Decoder(_CodexTurn).decode
@@ -59,7 +67,8 @@ def identify(client: str, headers: Mapping[str, str]) -> Caller:
     turn = _codex_turn(headers.get(CODEX_METADATA_HEADER))
     session_id = _first(headers, SESSION_HEADERS) or turn.session_id or ""
     kind = turn.subagent_kind or headers.get(SUBAGENT_KIND_HEADER)
-    hints = [values.get(headers.get(name, "")) for name, values in WORK_HINTS.items()]
+    side_work = CODEX_THREAD_SOURCES.get(turn.thread_source or "")
+    hints = [side_work, *(values.get(headers.get(name, "")) for name, values in WORK_HINTS.items())]
     housekeeping = (
         "housekeeping" in hints or kind in HOUSEKEEPING_KINDS or turn.request_kind in HOUSEKEEPING_KINDS
     )
@@ -72,7 +81,9 @@ def identify(client: str, headers: Mapping[str, str]) -> Caller:
     # An OpenCode sub-agent has only a session id of its own, which a proxy's session id would hide.
     agent_id = _first(headers, (*AGENT_HEADERS, "x-session-id")) if subagent else ""
     has_own_id = subagent and not _first(headers, ASSIGNED_SESSION_HEADERS)
-    parent = _first(headers, PARENT_SESSION_HEADERS) if has_own_id else ""
+    # A main thread's id is also its session's.
+    forked_from = turn.forked_from_thread_id if side_work else None
+    parent = (_first(headers, PARENT_SESSION_HEADERS) or forked_from or "") if has_own_id else ""
     return Caller(client, session_id, agent_id, subagent, housekeeping, parent)
 
 

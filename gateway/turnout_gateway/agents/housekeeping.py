@@ -6,7 +6,7 @@ from turnout_gateway.agents.person import user_blocks
 from turnout_gateway.agents.tables import phrases
 from turnout_gateway.conversation.caller import Caller
 from turnout_gateway.conversation.items import Item
-from turnout_gateway.conversation.parts import Opaque, Part
+from turnout_gateway.conversation.parts import Opaque, Part, Text
 from turnout_gateway.conversation.request import Request
 
 _CLOSING_REQUESTS = (*phrases.COMPACTION_REQUESTS, *phrases.SIDE_QUESTIONS)
@@ -18,13 +18,26 @@ def is_housekeeping(request: Request, caller: Caller) -> bool:
         return True
     items = request.items
     last = next((item for item in reversed(items) if item.role != "system"), None)
-    if last and any(text.startswith(_CLOSING_REQUESTS) for text in user_blocks(last)):
+    if last and (_asks_on_the_side(last) or _is_probe(request, last)):
         return True
     if any(item.role == "assistant" for item in items):
         return False
     return not request.options.tools and any(
         text.lstrip().startswith(phrases.SIDE_INSTRUCTIONS) for text in request.instructions
     )
+
+
+def _asks_on_the_side(item: Item) -> bool:
+    """Whether this message asks for a summary, or for an answer that will not join the conversation."""
+    if item.role != "user" or not item.has_text:
+        return False
+    return any(text.startswith(_CLOSING_REQUESTS) for text in user_blocks(item)) or any(
+        type(part) is Text and part.text.startswith(phrases.SIDE_QUESTION_REMINDERS) for part in item.parts
+    )
+
+
+def _is_probe(request: Request, last: Item) -> bool:
+    return request.options.max_tokens == 1 and any(text in phrases.PROBES for text in user_blocks(last))
 
 
 def opens_with_summary(items: Sequence[Item]) -> bool:

@@ -53,6 +53,11 @@ SIDE_QUESTIONS = (
     "The user stepped away and is coming back",
     "Describe your most recent action in 3-5 words",
 )
+SIDE_QUESTION_REMINDERS = ("<system-reminder>This is a side question from the user.",)
+"""What Claude Code puts ahead of a question that the person asks with /btw."""
+
+PROBES = ("Hi",)
+"""The whole prompt of the one-token request with which Claude Code checks that a model exists."""
 
 # The instructions of requests that offer no tools and do none of the person's work.
 SIDE_INSTRUCTIONS = (
@@ -61,6 +66,7 @@ SIDE_INSTRUCTIONS = (
     "You are a context summarization agent",
     "You are a helpful AI assistant tasked with summarizing conversations",
     # Claude Code
+    "You are naming a coding session",
     "Generate a concise, sentence-case title",
     "Generate a short kebab-case name (2-4 words) that captures the main topic",
     "You are coming up with a succinct title",
@@ -76,6 +82,7 @@ HARNESS_MESSAGES = (
     *SIDE_QUESTIONS,
     # Claude Code
     "[Request interrupted by user",
+    "[SYSTEM NOTIFICATION - NOT USER INPUT]",
     "[Your previous response",
     "[Image: source:",
     "(no content)",
