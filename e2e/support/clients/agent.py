@@ -90,6 +90,8 @@ class CodingAgent:
             return "summary" if started else "title"
         if _asks_for_summary(seen):
             return "summary"
+        if "single-line task title" in seen.last_user_text:  # Codex offers its tools even for this.
+            return "title"
         if not started and SUB_TASK.encode() in seen.raw:
             return "sub_agent"
         tools = Toolbox(seen)

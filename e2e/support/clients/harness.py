@@ -71,9 +71,8 @@ class Workspace:
             "PYTHONDONTWRITEBYTECODE": "1",
         }
 
-    async def run(
-        self, program: str, arguments: Sequence[str], env: Mapping[str, str], timeout: float
-    ) -> Run:
+    async def prepare(self, program: str) -> str:
+        """Check that a client may start, commit the task's files, and return the client's path."""
         if has_default_route():
             raise RuntimeError(
                 "A coding client must have no route out. Run pytest under e2e/support/isolated."
@@ -84,7 +83,12 @@ class Workspace:
         commit = f"git init -q && git add . && git {author} commit -qm Start"
         if await self._execute("git", ["sh", "-c", commit]):
             raise RuntimeError(f"Could not make the task's repository: {self._log('git.err')}")
-        command = [str(prefix() / "node_modules" / ".bin" / program), *arguments]
+        return str(prefix() / "node_modules" / ".bin" / program)
+
+    async def run(
+        self, program: str, arguments: Sequence[str], env: Mapping[str, str], timeout: float
+    ) -> Run:
+        command = [await self.prepare(program), *arguments]
         exit_code = await self._execute("client", command, env, timeout)
         tests_pass = await self._execute("tests", TEST_COMMAND.split()) == 0
         return Run(

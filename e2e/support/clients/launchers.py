@@ -1,6 +1,7 @@
 """Starts each coding client against a server, whose `base_url` may end in /v1 or not.
 
 Each is told the same context window, so `CodingAgent(compact_after=...)` can make it compact.
+With `model=None`, Claude Code and Codex are told no model and no window: only the URL and the key.
 """
 
 import json
@@ -23,31 +24,64 @@ def _origin(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix("/v1")
 
 
+def model_flag(model: str | None) -> list[str]:
+    return ["--model", model] if model else []
+
+
+def claude_code_settings(base_url: str, key: str, model: str | None) -> dict[str, str]:
+    """Claude Code's environment."""
+    settings = {
+        "ANTHROPIC_BASE_URL": _origin(base_url),
+        "ANTHROPIC_API_KEY": key,
+        "DISABLE_TELEMETRY": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_AUTOUPDATER": "1",
+    }
+    if model:
+        settings |= {f"ANTHROPIC_DEFAULT_{family}_MODEL": model for family in ("HAIKU", "SONNET", "OPUS")}
+        settings["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(CONTEXT_WINDOW)
+    return settings
+
+
+def configure_codex(workspace: Workspace, base_url: str, model: str | None) -> None:
+    """Writes Codex's config.toml, which takes the key from TURNOUT_KEY."""
+    window = f"model_context_window = {CONTEXT_WINDOW}" if model else ""
+    (workspace.home / ".codex").mkdir()
+    (workspace.home / ".codex" / "config.toml").write_text(f"""\
+model_provider = "turnout"
+{window}
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.turnout]
+name = "turnout"
+base_url = "{_origin(base_url)}/v1"
+env_key = "TURNOUT_KEY"
+wire_api = "responses"
+
+[projects."{workspace.repo}"]
+trust_level = "trusted"
+""")
+
+
 async def claude_code(
     base_url: str,
     tmp_path: Path,
     *,
-    model: str = "coder",
+    model: str | None = "coder",
     key: str = "dummy",
     task: str = TASK,
     arguments: Sequence[str] = (),
     env: Mapping[str, str] = {},
     timeout: float = TIMEOUT_SECONDS,
 ) -> Run:
-    settings = {
-        "ANTHROPIC_BASE_URL": _origin(base_url),
-        "ANTHROPIC_API_KEY": key,
-        **{f"ANTHROPIC_DEFAULT_{family}_MODEL": model for family in ("HAIKU", "SONNET", "OPUS")},
-        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(CONTEXT_WINDOW),
-        "DISABLE_TELEMETRY": "1",
-        "DISABLE_ERROR_REPORTING": "1",
-        "DISABLE_AUTOUPDATER": "1",
-    }
     command = [
-        *("-p", task, "--model", model),
+        *("-p", task, *model_flag(model)),
         *("--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Edit,Agent"),
         *("--output-format", "stream-json", "--verbose", *arguments),
     ]
+    settings = claude_code_settings(base_url, key, model)
     return await Workspace(tmp_path).run("claude", command, {**settings, **env}, timeout)
 
 
@@ -55,7 +89,7 @@ async def codex(
     base_url: str,
     tmp_path: Path,
     *,
-    model: str = "coder",
+    model: str | None = "coder",
     key: str = "dummy",
     task: str = TASK,
     arguments: Sequence[str] = (),
@@ -67,21 +101,8 @@ async def codex(
     The model's name picks the tools: `gpt-5.5` adds a custom patch tool, `gpt-6.1-sol` runs JavaScript.
     """
     workspace = Workspace(tmp_path)
-    (workspace.home / ".codex").mkdir()
-    (workspace.home / ".codex" / "config.toml").write_text(f"""\
-model_provider = "turnout"
-model_context_window = {CONTEXT_WINDOW}
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-
-[model_providers.turnout]
-name = "turnout"
-base_url = "{_origin(base_url)}/v1"
-env_key = "TURNOUT_KEY"
-wire_api = "responses"
-""")
-    command = ["exec", "--json", "-s", "danger-full-access", "-m", model, *arguments, task]
+    configure_codex(workspace, base_url, model)
+    command = ["exec", "--json", "-s", "danger-full-access", *model_flag(model), *arguments, task]
     return await workspace.run("codex", command, {"TURNOUT_KEY": key, **env}, timeout)
 
 
