@@ -1,6 +1,5 @@
 """Claude Code and Codex with only a URL and a key, on the example SplitRoute."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -69,7 +68,6 @@ async def test_a_sub_agent_that_asks_for_haiku_is_served_by_the_examples_rule(
         ("codex", {"arguments": ["-c", f"model_context_window={CONTEXT_WINDOW}"]}, 1),
         ("codex", {}, 0),
     ],
-    ids=lambda value: json.dumps(value) if isinstance(value, dict) else None,
 )
 async def test_only_the_right_setting_makes_a_plain_client_compact_for_a_smaller_window(
     model, gateway, tmp_path, client, options, summaries

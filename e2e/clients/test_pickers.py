@@ -59,7 +59,5 @@ async def test_codex_takes_no_catalogue_entry_that_leaves_it_its_own_instruction
     await run_with(CATALOGUE_ENTRY | {"base_instructions": ""})
     await codex(model.url, tmp_path, key=model.key)
     listed, unlisted = model.seen
-    assert ("You are a coding agent" in listed.system, "You are a coding agent" in unlisted.system) == (
-        False,
-        True,
-    )
+    assert "You are a coding agent" in unlisted.system
+    assert "You are a coding agent" not in listed.system

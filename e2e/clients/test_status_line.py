@@ -42,8 +42,8 @@ async def test_claude_code_shows_the_gateways_line_for_the_current_session(runni
     async with interactive_claude_code(running.url, tmp_path, key=KEY, settings=SETTINGS) as terminal:
         await terminal.enter("Hello there")
         await terminal.shows("Good morning.")
-        # Two turns at $0.01 each: the reply and the session's title.
-        line = re.compile(r"(big|small).* \| \$0\.020 \| 2 turns \| arm (strong|staged)")
+        # Each turn costs $0.01. Requests for a title count too, and Claude Code chooses when to make them.
+        line = re.compile(r"(big|small).* \| \$0\.0(\d)0 \| \2 turns? \| arm (strong|staged)")
         await terminal.until(line.search)
         # This starts a session that the gateway has not seen.
         await terminal.enter("/clear")

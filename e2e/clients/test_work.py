@@ -37,7 +37,8 @@ def openings(lines):
 
 
 def assert_each_is_logged_as_it_was_served(lines):
-    for line in lines:
+    # A client may give up on a side request before any backend has answered.
+    for line in (line for line in lines if line["backend"]):
         assert line["work"] == (line["backend"] if line["backend"] in SIDE_WORK else "main"), line
 
 

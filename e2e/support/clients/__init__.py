@@ -5,7 +5,7 @@
     assert run.finished, run
 
 Install the clients first with `python -m e2e.support.clients.install`, and run pytest under
-`e2e/support/isolated`.
+`e2e/support/isolated`. `interactive.py` opens a client in a terminal, for which it needs tmux.
 """
 
 from .agent import CodingAgent
