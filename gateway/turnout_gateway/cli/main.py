@@ -8,6 +8,7 @@ import typer
 from turnout_gateway.cli.demo import demo
 from turnout_gateway.cli.explain import explain
 from turnout_gateway.cli.replay import replay
+from turnout_gateway.cli.report import report
 from turnout_gateway.cli.serve import run, serve
 from turnout_gateway.cli.validate import validate
 
@@ -38,4 +39,5 @@ app.command()(serve)
 app.command()(validate)
 app.command()(explain)
 app.command()(replay)
+app.command()(report)
 app.command(hidden=True)(run)

@@ -1,0 +1,65 @@
+"""Sorts sessions into experiments, and decides which of them can be compared fairly."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from turnout_gateway.analysis.report.arms import measure_arms
+from turnout_gateway.analysis.report.cautions import cautions_for
+from turnout_gateway.analysis.report.logs import Logs
+from turnout_gateway.analysis.report.results import Comparison, Experiment, LeftOut
+from turnout_gateway.analysis.report.sentences import summary_of
+from turnout_gateway.analysis.report.sessions import Session
+from turnout_gateway.analysis.report.thresholds import QUIET_MINUTES
+
+
+def experiments_in(logs: Logs, *, finished: bool) -> list[Experiment]:
+    """Every experiment, by route. Of a route's, the one in which a session began last comes first."""
+    groups: dict[tuple[str, str], list[Session]] = defaultdict(list)
+    for key, session in logs.sessions.items():
+        groups[key.route, session.first.placement.digest].append(session)
+    quiet_since = logs.end if finished else logs.end - QUIET_MINUTES * 60
+    order = sorted(groups, key=lambda key: (key[0], -max(each.first.start for each in groups[key]), key[1]))
+    return [_experiment(route, digest, groups[route, digest], quiet_since) for route, digest in order]
+
+
+def _experiment(route: str, digest: str, sessions: list[Session], quiet_since: float) -> Experiment:
+    # The control is no part of the digest, so it can change. The newest session has the latest word.
+    _, newest = max((session.first.start, session.first.placement) for session in sessions)
+    control = newest.control or None
+    shares = {each.arm: each.share for each in sorted({session.first.placement for session in sessions})}
+    inferred = [session for session in sessions if session.inferred]
+    with_id = _compare([each for each in sessions if not each.inferred], control, shares, quiet_since)
+    return Experiment(
+        route=route,
+        digest=digest,
+        start=datetime.fromtimestamp(min(session.first.start for session in sessions), UTC),
+        end=datetime.fromtimestamp(max(session.end for session in sessions), UTC),
+        control=control,
+        arms=with_id.arms,
+        left_out=with_id.left_out,
+        warnings=with_id.warnings,
+        inferred=_compare(inferred, control, shares, quiet_since) if inferred else None,
+    )
+
+
+def _compare(
+    sessions: list[Session], control: str | None, shares: dict[str, float], quiet_since: float
+) -> Comparison:
+    left_out = LeftOut()
+    sessions_by_arm: dict[str, list[Session]] = {name: [] for name in shares}
+    for session in sessions:
+        if not session.reached_arm:
+            left_out.rules_only += 1
+        elif session.first.not_main_agent or session.first.has_history:
+            left_out.under_way += 1
+        elif session.solved is None and session.end > quiet_since:
+            left_out.unfinished += 1
+        else:
+            sessions_by_arm[session.first.placement.arm].append(session)
+    arms = measure_arms(sessions_by_arm, control)
+    comparison = Comparison(control=control, arms=arms, left_out=left_out, warnings=[])
+    for arm in arms:
+        arm.share = shares[arm.name] or None
+        arm.summary = summary_of(arm, comparison)
+    comparison.warnings = cautions_for(comparison)
+    return comparison

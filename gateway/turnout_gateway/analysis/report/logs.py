@@ -1,0 +1,95 @@
+"""Reads the gateways' logs in one pass, keeping totals and not lines."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from turnout_gateway.analysis.report.envelopes import Damaged, lines_in
+from turnout_gateway.analysis.report.files import BrokenGzip, InputError, name_of, read_records
+from turnout_gateway.analysis.report.lines import Line, OutcomeLine, RequestLine
+from turnout_gateway.analysis.report.sessions import Session, SessionKey, add_request
+from turnout_gateway.analysis.report.spend import SpendCounter
+from turnout_gateway.analysis.text import counted
+
+
+@dataclass
+class Skipped:
+    """What the input held that is not in the report."""
+
+    repeats: int = 0
+    damaged: int = 0
+    foreign: int = 0
+    broken_files: list[str] = field(default_factory=list)
+
+    def notes(self) -> list[str]:
+        """A sentence for each kind of thing that was skipped."""
+        counts = (
+            (self.repeats, "that repeated a request"),
+            (self.damaged, "that could not be read: cut short, or with a missing or wrong field"),
+            (self.foreign, "that a gateway did not write"),
+        )
+        return [
+            *(f"Skipped {counted(number, 'line')} {why}." for number, why in counts if number),
+            *(f"{problem}. It was read up to that point." for problem in self.broken_files),
+        ]
+
+
+class Logs:
+    """All that a report needs from the logs. It does not depend on the order of the lines."""
+
+    def __init__(self) -> None:
+        self.start, self.end = math.inf, -math.inf
+        self.spend = SpendCounter()
+        self.sessions: dict[SessionKey, Session] = {}
+        self.outcomes: dict[tuple[str, str], OutcomeLine] = {}
+        """The last outcome of each client and session."""
+        self.skipped = Skipped()
+        # A 64-bit hash takes less than half the memory of an id.
+        self._request_hashes: set[int] = set()
+
+    def add_records(self, records: Iterable[str]) -> None:
+        for record in records:
+            found = lines_in(record)
+            if not found and record.strip("[], \t\n"):
+                self.skipped.foreign += 1
+            for line in found:
+                if isinstance(line, Damaged):
+                    self.skipped.damaged += 1
+                else:
+                    self._add_line(line)
+
+    def _add_line(self, line: Line) -> None:
+        time = line.time.timestamp()
+        if isinstance(line, RequestLine):
+            if (request_hash := hash(line.request_id)) in self._request_hashes:
+                self.skipped.repeats += 1
+                return
+            self._request_hashes.add(request_hash)
+            self.spend.add(line)
+            add_request(self.sessions, line, time)
+        elif isinstance(line, OutcomeLine):
+            key = (line.client or "", line.session)
+            # Of two outcomes in the same millisecond, "not solved" counts.
+            self.outcomes[key] = max(
+                line, self.outcomes.get(key, line), key=lambda each: (each.time, not each.solved)
+            )
+        if time < self.start:
+            self.start = time
+        if time > self.end:
+            self.end = time
+
+
+def read_logs(paths: list[Path]) -> Logs:
+    """Read every file. Raises `InputError` if one cannot be opened, or if none has a request."""
+    logs = Logs()
+    for path in paths:
+        try:
+            logs.add_records(read_records(path))
+        except BrokenGzip as problem:
+            logs.skipped.broken_files.append(str(problem))
+    if not logs.spend.requests:
+        source = name_of(paths[0]) if len(paths) == 1 else f"any of the {len(paths)} files"
+        advice = "Give the gateways' JSON logs as UTF-8, as `kubectl logs` or a collector writes them."
+        raise InputError(" ".join([f"found no request line in {source}.", *logs.skipped.notes(), advice]))
+    return logs

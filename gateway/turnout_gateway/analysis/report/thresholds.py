@@ -1,0 +1,14 @@
+"""The limits at which a report leaves a session out, withholds a verdict or warns."""
+
+QUIET_MINUTES = 30
+"""A session with no outcome counts as finished once it has been quiet for this long."""
+ENOUGH_SESSIONS = 30
+"""With fewer sessions or outcomes in an arm, an interval is too rough to act on."""
+SAME_SOLVED = 0.03
+"""Two arms solve about as much if the whole interval of their difference is within this."""
+NOTABLE_ERRORS = 0.01
+"""The share of an arm's sessions that must end on an error for the report to warn."""
+UNEVEN_GAP = 0.1
+"""Two arms' shares of some kind of session are uneven from this gap on, even if chance could explain it."""
+FAR_FROM_SHARE = 3
+"""How many standard deviations an arm's sessions may be from what its weight should give it."""
