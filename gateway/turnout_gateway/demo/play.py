@@ -57,18 +57,20 @@ class Answer:
 class Agent:
     """Stands in for a coding agent. It scripts the models' answers, then sends the requests."""
 
-    def __init__(self, http: aiohttp.ClientSession, models: ScriptedModel) -> None:
-        self._http, self._models = http, models
+    def __init__(self, http: aiohttp.ClientSession, models: ScriptedModel, session: str = "demo") -> None:
+        self._http, self._models, self._session = http, models, session
 
-    async def work(self) -> tuple[list[Answer], list[Json]]:
-        """Play the whole session on the StageRoute, and return its answers and its history."""
+    async def work(
+        self, route: str = "coder", steps: Iterable[story.Step] = story.STEPS
+    ) -> tuple[list[Answer], list[Json]]:
+        """Play a session of these steps, and return its answers and its history."""
         history: list[Json] = [{"role": "user", "content": story.TASK}]
         answers = []
-        for step in (*story.STEPS, None):
+        for step in (*steps, None):
             # Whichever model the gateway chooses has the same thing to say.
             for model in ("big", "small"):
                 self._models.script(model, step.say if step else Say(story.ANSWER))
-            answers.append(answer := await self._send("coder", history))
+            answers.append(answer := await self._send(route, history))
             history.append({"role": "assistant", "content": answer.content})
             if step:
                 history.append(_result(answer.content[-1]["id"], step))
@@ -84,6 +86,10 @@ class Agent:
         self._script([Say(story.CLAIM), story.AFTER_REDO], Say(story.REDO))
         return await self._send("reviewed", history[: 1 + 2 * story.BEFORE_REVIEW])
 
+    async def give_outcome(self, *, solved: bool) -> None:
+        async with self._http.post(f"/v1/sessions/{self._session}/outcome", json={"solved": solved}):
+            pass
+
     async def stats(self) -> Any:
         async with self._http.get("/v1/stats") as response:
             return await response.json()
@@ -95,7 +101,7 @@ class Agent:
     async def _send(self, route: str, history: list[Json]) -> Answer:
         body = {"model": route, "max_tokens": 4096, **story.PREAMBLE, "messages": history}
         async with self._http.post(
-            "/v1/messages", json=body, headers={"x-turnout-session-id": "demo"}
+            "/v1/messages", json=body, headers={"x-turnout-session-id": self._session}
         ) as response:
             headers = (response.headers.get(f"x-turnout-{name}", "") for name in ("tier", "decision"))
             return Answer((await response.json())["content"], *headers)

@@ -69,7 +69,9 @@ async def _play_and_print(console: Console, agent: Agent) -> None:
     console.print(f'  small claims             "{story.CLAIM}"')
     console.print(f'  big reviews              "{story.REDO}"')
     console.print(f'  the client sees only     "{reviewed.text}"')
-    console.print("\nThe coder session at list prices. `turnout replay` does this for your own logs.")
+    console.print("\n`turnout report` measures a saving. For a sample: turnout demo --report FILE")
+    console.print("`turnout replay` estimates one from your own logs, as below for coder. This")
+    console.print("estimate assumes that both models take the same turns, at list prices.")
     console.print(cost_table(totals_of(replay, decisions), box=None))
 
 

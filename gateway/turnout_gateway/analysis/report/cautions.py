@@ -10,6 +10,7 @@ from turnout_gateway.analysis.report.sentences import fails_often
 from turnout_gateway.analysis.report.thresholds import (
     ENOUGH_SESSIONS,
     FAR_FROM_SHARE,
+    NOTABLE_SHARE,
     QUIET_MINUTES,
     UNEVEN_GAP,
 )
@@ -98,8 +99,12 @@ def _about_costs(arms: list[Arm]) -> Iterator[Caution]:
             f"{_parts(unpriced, lambda arm: arm.sessions_unpriced)}. Such an arm has no cost. "
             "Give each backend a price, or 0 if it is free.",
         )
-    if estimated := [arm for arm in arms if arm.cost_usd and arm.estimated_usd]:
-        amounts = _listed(estimated, lambda arm: f"{money(arm.estimated_usd)} of {money(arm.cost_usd)}")
+    if estimated := [
+        arm for arm in arms if arm.cost_usd and arm.estimated_usd >= NOTABLE_SHARE * arm.cost_usd
+    ]:
+        amounts = ", ".join(
+            f"{money(arm.estimated_usd)} of {money(arm.cost_usd)} in {arm.name}" for arm in estimated
+        )
         yield Caution("estimated", f"Some cost is estimated, as a backend reported no usage: {amounts}.")
     if _uneven(arms, lambda arm: arm.sessions_downgraded):
         yield Caution(

@@ -18,6 +18,11 @@ def money(usd: float | None) -> str:
     return f"${usd:.5f}".rstrip("0")
 
 
+def money_tick(usd: float) -> str:
+    """A round amount on an axis, such as $2, $0.50 or $0.025."""
+    return f"${usd:,.2f}".removesuffix(".00") if round(usd, 2) == round(usd, 9) else f"${usd:g}"
+
+
 def percent(share: float) -> str:
     return f"{round(share * 100):,}%".replace("-", _MINUS)
 

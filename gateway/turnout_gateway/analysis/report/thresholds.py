@@ -6,8 +6,8 @@ ENOUGH_SESSIONS = 30
 """With fewer sessions or outcomes in an arm, an interval is too rough to act on."""
 SAME_SOLVED = 0.03
 """Two arms solve about as much if the whole interval of their difference is within this."""
-NOTABLE_ERRORS = 0.01
-"""The share of an arm's sessions that must end on an error for the report to warn."""
+NOTABLE_SHARE = 0.01
+"""The report warns when this share of an arm's sessions ends on an error, or of its cost is estimated."""
 UNEVEN_GAP = 0.1
 """Two arms' shares of some kind of session are uneven from this gap on, even if chance could explain it."""
 FAR_FROM_SHARE = 3
