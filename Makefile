@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint generate e2e e2e-offline bench fuzz soak
+.PHONY: demo test lint generate e2e e2e-offline bench bench-report fuzz soak
 
 demo: .venv/.runtime  ## Play a coding session through the gateway, with scripted models
 	@$(BIN)/turnout demo
@@ -21,14 +21,17 @@ generate: .venv/.installed  ## Write the CRDs and the API reference from the mod
 e2e: .venv/.installed  ## Run the cluster tests, on kind or on the cluster in E2E_KUBECONFIG
 	e2e/support/cluster/run
 
-e2e-offline: .venv/.installed  ## Run the end-to-end tests that need no cluster, with no route out (Linux, npm)
+e2e-offline: .venv/.installed  ## Run the end-to-end tests that need no cluster, with no route out (Linux, npm, Chromium)
 	$(BIN)/python -m e2e.support.clients.install
 	$(BIN)/python -m e2e.support.switchyard
-	e2e/support/isolated $(BIN)/pytest e2e/clients e2e/linux e2e/llama_cpp e2e/prometheus e2e/recorded
+	e2e/support/isolated $(BIN)/pytest e2e/chromium e2e/clients e2e/linux e2e/llama_cpp e2e/prometheus e2e/recorded
 
 bench: .venv/.installed  ## Measure CPU, latency and memory beside Switchyard (Linux). BENCH=--litellm adds LiteLLM
 	$(BIN)/python -m tools.bench --install $(BENCH)
 	e2e/support/isolated $(BIN)/python -m tools.bench $(BENCH)
+
+bench-report: .venv/.installed  ## Measure the CPU time and memory of `turnout report` on a million lines (Linux)
+	$(BIN)/python -m tools.report_bench
 
 fuzz: .venv/.installed  ## Fuzz each parser for five minutes (Linux)
 	$(BIN)/pip install --quiet --constraint constraints.txt atheris

@@ -27,7 +27,7 @@ def stand_in(path, script=""):
 def machine(tmp_path):
     """A folder with the repository and the cluster tool, where everything succeeds."""
     shutil.copytree(ROOT / ".ci", tmp_path / "repo/.ci")
-    programs = ["bin/make", "bin/git", "bin/promtool", "bin/ip", "bin/npm", "bin/apt-get"]
+    programs = ["bin/make", "bin/git", "bin/promtool", "bin/ip", "bin/npm", "bin/chromium", "bin/apt-get"]
     for program in (*programs, "repo/.venv/bin/pytest", "repo/.venv/bin/python", "repo/.ci/node-lacks"):
         stand_in(tmp_path / program)
     stand_in(tmp_path / CLUSTER_TOOL, 'if [ "$1" = exec ]; then shift; "$@"; fi')

@@ -13,6 +13,7 @@ import yaml
 from aiohttp.test_utils import unused_port
 
 from e2e.support.polling import eventually
+from tests.report.logs import sessions, text_of
 from tests.support.manifests import backend, stage_route
 from turnout_scripted import Say, ScriptedModel
 
@@ -65,6 +66,13 @@ def test_a_plain_install_has_neither_kopf_nor_kubernetes(turnout, tmp_path):
 def test_the_demo_plays(turnout, tmp_path):
     output = run(turnout, "demo", cwd=tmp_path)
     assert all(word in output for word in ("scripted", "efficient", "capable"))
+
+
+def test_a_plain_install_writes_a_report_as_a_page(turnout, tmp_path):
+    (tmp_path / "gateway.log").write_text(text_of(sessions("strong", [1, 2]) + sessions("cheap", [1, 1])))
+    run(turnout, "report", "gateway.log", "--finished", "--html", "report.html", cwd=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(part in page for part in ("33% cheaper per session", "<svg", "font:"))
 
 
 def test_without_its_extra_the_operator_names_it_in_one_line(turnout, tmp_path):

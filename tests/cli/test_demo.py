@@ -63,6 +63,21 @@ async def test_the_gateways_own_books_agree_with_the_estimate_that_the_demo_prin
     assert [books["baseline_usd"], books["spent_usd"]] == pytest.approx(printed, rel=0.1)
 
 
+def test_the_demo_calls_its_same_turns_saving_an_estimate(output):
+    assert "estimate assumes that both models take the same turns" in output
+
+
+def test_the_sample_report_compares_the_example_arms_and_says_first_that_it_is_scripted(tmp_path):
+    command = [*TURNOUT, "demo", "--report", "sample.html"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=ENVIRONMENT, encoding="utf-8")
+    assert "request_id" not in printed
+    body = (tmp_path / "sample.html").read_text("utf-8").partition("<body>")[2]
+    text = " ".join(re.sub(r"<.*?>", "", body).split())
+    assert text.startswith("Scripted sample.")
+    assert re.search(r"staged: \d+% cheaper per session \(\d+% to \d+%\); solved", text)
+    assert "400 sessions compared" in text
+
+
 def test_no_backend_of_the_demo_has_a_key_or_a_providers_address():
     routes = config_for(SimpleNamespace(url="http://127.0.0.1:1/v1")).routes.values()
     backends = {(each.base_url, each.api_key) for route in routes for each in route.backends.values()}
@@ -87,4 +102,10 @@ def test_with_serve_it_answers_on_every_route_until_it_is_stopped():
 def test_a_serving_gateway_loads_neither_the_demo_nor_the_drawing_library():
     script = "import sys, turnout_gateway.cli.main; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert not loaded & {"rich.table", "turnout_scripted", "turnout_gateway.analysis.replay.report"}
+    assert not loaded & {
+        "rich.table",
+        "numpy",
+        "jinja2",
+        "turnout_scripted",
+        "turnout_gateway.analysis.replay.report",
+    }

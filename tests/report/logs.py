@@ -105,6 +105,12 @@ def crowded():
     return lines
 
 
+def with_every_name(name):
+    """Logs in which `name` is in every name: of the route, digest, client, backend and arms."""
+    fields = dict.fromkeys(("route", "experiment", "client", "backend", "control"), name)
+    return [request("a", name, **fields), request("b", f"{name}2", None, **fields)]
+
+
 def text_of(lines):
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.manifests import arm, backend, split_route
+from tests.support.manifests import arm, backend, split_route, stage_route
 from turnout_gateway.cli.main import app
 from turnout_scripted import Call, Fail, Say, Tokens
 
@@ -73,6 +73,17 @@ async def test_half_the_price_and_three_times_the_turns_is_an_estimated_saving_a
     assert cheap["saving"]["value"] == pytest.approx(-0.5)
     assert cheap["saving"]["high"] < 0
     assert cheap["summary"].startswith("cheap: 50% more expensive per session (")
+
+
+async def test_the_sessions_of_an_arm_that_is_not_ready_are_counted_as_refused(model, gateway, capsys):
+    big, small, _ = manifests(model)
+    route = split_route(arms=[ARMS[0], arm("cheap", "StageRoute/coder")], control="strong")
+    running = await gateway(big, small, stage_route(efficient="missing"), route)
+    (experiment,) = (await report_on(running, capsys, 12))["experiments"]
+
+    strong, cheap = experiment["arms"]
+    assert cheap["sessions_ended_on_error"] == 12 - strong["sessions"] > 0
+    assert cheap["summary"].startswith("cheap: cost unknown, as it answered no request")
 
 
 async def test_an_arm_whose_backend_is_down_is_called_broken_and_not_cheap(model, gateway, capsys):

@@ -24,19 +24,27 @@ _decode_json_at = json.JSONDecoder().raw_decode
 _OBJECT_START = re.compile(r'\{\s*(?:"|$)')
 # Each try may read to the record's end, so a long broken record would otherwise take quadratic time.
 _MAX_FAILED_TRIES = 16
-# Some collectors move a line's `time` to their own entry, under one of these names.
-_TIME_KEYS = ("time", "timestamp", "@timestamp")
 
 
 def lines_in(text: str) -> list[Line | Damaged]:
     """Every gateway line in `text`."""
+    if not (start := _OBJECT_START.search(text)):
+        return []
     try:
-        # Most records are one bare line, which this reads several times faster than a search.
-        with suppress(ValueError):
-            return [_decode_line(text[max(text.find('{"'), 0) :])]
-        return list(_search_text(text))
+        try:
+            return _read_object(text[start.start() :])
+        except ValueError:
+            return list(_search_text(text))
     except RecursionError:
         return [Damaged()]
+
+
+def _read_object(text: str) -> list[Line | Damaged]:
+    """Read text that is exactly one object, as most records are. This is much faster than a search."""
+    try:
+        return [_decode_line(text)]
+    except msgspec.ValidationError:
+        return list(_search_object(msgspec.json.decode(text), None))
 
 
 def _search_text(text: str) -> Iterator[Line | Damaged]:
@@ -56,10 +64,12 @@ def _search_text(text: str) -> Iterator[Line | Damaged]:
 def _search_object(fields: dict[str, Any], outer_time: object) -> Iterator[Line | Damaged]:
     if "kvlistValue" in fields:
         fields = _from_otlp(fields)
-    time = next((fields[key] for key in _TIME_KEYS if key in fields), outer_time)
+    # Some collectors move a line's `time` to their own entry, and rename it.
+    time = fields.get("time") or fields.get("timestamp") or fields.get("@timestamp") or outer_time
     if (event := fields.get("event")) in ("request", "outcome"):
         try:
-            yield msgspec.convert(fields | {"time": time}, RequestLine | OutcomeLine, strict=False)
+            kind = RequestLine if event == "request" else OutcomeLine
+            yield msgspec.convert(fields | {"time": time}, kind, strict=False)
         except ValueError:
             yield Damaged()
         return

@@ -23,13 +23,15 @@ RESAMPLES = 1000
 MAX_RESAMPLE_SIZE = 1000
 _TAIL = 0.025
 _Z = NormalDist().inv_cdf(1 - _TAIL)
+# What none of n sessions did can still be done by 3 in n, at 95% confidence.
+_RULE_OF_THREE = 3
 # A handful of very unequal sessions can give any width. A factor of 1,000 already says "unknown".
 _MAX_LOG_WIDTH = math.log(1000)
 
 
 def unseen_share(sessions: int) -> float:
-    """How common a kind of session can be when this many sessions hold none of it: the rule of three."""
-    return min(1, 3 / sessions)
+    """How common a kind of session can be when this many sessions hold none of it."""
+    return min(1, _RULE_OF_THREE / sessions)
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Resampled:
     error: float
     least_error: float
     """A floor for the error, so that few or equal sessions never look like certainty."""
+    room_below: float
+    room_above: float
+    """How far one more session like the costliest would move the ratio. It widens the interval, because a
+    sample often misses the long tail, and resampling cannot show what was missed."""
     deviations: Floats
     resample_errors: Floats
 
@@ -49,6 +55,8 @@ class Resampled:
             self.value / other.value,
             math.hypot(self.error, other.error),
             max(self.least_error, other.least_error),
+            math.hypot(self.room_below, other.room_above),
+            math.hypot(self.room_above, other.room_below),
             self.deviations - other.deviations,
             np.hypot(self.resample_errors, other.resample_errors),
         )
@@ -59,7 +67,8 @@ class Resampled:
         lowest, highest = np.quantile(np.append(t[np.isfinite(t)], 0), [_TAIL, 1 - _TAIL])
         error = max(self.error, self.least_error)
         # Neither side may be narrower than the normal approximation has it.
-        below, above = (min(max(each, _Z) * error, _MAX_LOG_WIDTH) for each in (highest, -lowest))
+        below = min(max(highest, _Z) * error + self.room_below, _MAX_LOG_WIDTH)
+        above = min(max(-lowest, _Z) * error + self.room_above, _MAX_LOG_WIDTH)
         return Figure(self.value, self.value * math.exp(-below), self.value * math.exp(above))
 
 
@@ -76,9 +85,15 @@ def resample_ratio(amounts: Sequence[float], counts: Sequence[float], seed: str)
         values, errors = _ratios_and_errors(tops[picks], bottoms[picks])
         deviations = np.log(values / value)
     to_full_size = math.sqrt(size / len(order))
-    least_error = math.log1p(3 / bottoms.sum()) / _Z
+    with_one_more = np.log((tops.sum() + tops) / (bottoms.sum() + bottoms) / value)
     return Resampled(
-        float(value), float(error), least_error, deviations * to_full_size, errors * to_full_size
+        value=float(value),
+        error=float(error),
+        least_error=math.log1p(_RULE_OF_THREE / bottoms.sum()) / _Z,
+        room_below=0.0,
+        room_above=float(with_one_more.max()),
+        deviations=deviations * to_full_size,
+        resample_errors=errors * to_full_size,
     )
 
 

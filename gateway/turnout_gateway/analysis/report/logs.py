@@ -1,9 +1,14 @@
 """Reads the gateways' logs in one pass, keeping totals and not lines."""
 
 import math
+import sys
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from turnout_gateway.analysis.report.envelopes import Damaged, lines_in
 from turnout_gateway.analysis.report.files import BrokenGzip, InputError, name_of, read_records
@@ -35,6 +40,30 @@ class Skipped:
         ]
 
 
+class _SeenIds:
+    """A set of ids that keeps only their 64-bit hashes, packed. A `set` takes several times the memory."""
+
+    _BUCKETS = 1 << 16
+
+    def __init__(self) -> None:
+        self._buckets: dict[int, array[int]] = defaultdict(lambda: array("q"))
+
+    def add(self, id: str) -> bool:
+        """Add an id. False if it was there already."""
+        hashed = hash(id)
+        if hashed in (bucket := self._buckets[hashed % self._BUCKETS]):
+            return False
+        bucket.append(hashed)
+        return True
+
+
+class LoggedOutcome(Struct, order=True, gc=False):
+    """The greatest counts: the latest or, of two in the same millisecond, the one that is not solved."""
+
+    time: float
+    unsolved: bool
+
+
 class Logs:
     """All that a report needs from the logs. It does not depend on the order of the lines."""
 
@@ -42,11 +71,10 @@ class Logs:
         self.start, self.end = math.inf, -math.inf
         self.spend = SpendCounter()
         self.sessions: dict[SessionKey, Session] = {}
-        self.outcomes: dict[tuple[str, str], OutcomeLine] = {}
+        self.outcomes: dict[tuple[str, str], LoggedOutcome] = {}
         """The last outcome of each client and session."""
         self.skipped = Skipped()
-        # A 64-bit hash takes less than half the memory of an id.
-        self._request_hashes: set[int] = set()
+        self._request_ids = _SeenIds()
 
     def add_records(self, records: Iterable[str]) -> None:
         for record in records:
@@ -62,18 +90,14 @@ class Logs:
     def _add_line(self, line: Line) -> None:
         time = line.time.timestamp()
         if isinstance(line, RequestLine):
-            if (request_hash := hash(line.request_id)) in self._request_hashes:
+            if not self._request_ids.add(line.request_id):
                 self.skipped.repeats += 1
                 return
-            self._request_hashes.add(request_hash)
             self.spend.add(line)
             add_request(self.sessions, line, time)
         elif isinstance(line, OutcomeLine):
-            key = (line.client or "", line.session)
-            # Of two outcomes in the same millisecond, "not solved" counts.
-            self.outcomes[key] = max(
-                line, self.outcomes.get(key, line), key=lambda each: (each.time, not each.solved)
-            )
+            key, outcome = (sys.intern(line.client or ""), line.session), LoggedOutcome(time, not line.solved)
+            self.outcomes[key] = max(outcome, self.outcomes.get(key, outcome))
         if time < self.start:
             self.start = time
         if time > self.end:

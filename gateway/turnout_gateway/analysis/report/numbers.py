@@ -15,7 +15,7 @@ def money(usd: float | None) -> str:
         return dollars(usd)
     if usd < 0.00001:
         return "<$0.00001" if usd else "$0"
-    return f"${usd:.5f}".rstrip("0")
+    return f"${float(f'{usd:.2g}'):f}".rstrip("0")
 
 
 def money_tick(usd: float) -> str:
@@ -24,7 +24,10 @@ def money_tick(usd: float) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{round(share * 100):,}%".replace("-", _MINUS)
+    """A share as a whole percentage, or with a decimal where that would wrongly read as none or all."""
+    size = share * 100
+    nearly = 0.05 <= abs(size) <= 0.5 or 99.5 <= size < 99.95
+    return (f"{size:.1f}%" if nearly else f"{round(size):,}%").replace("-", _MINUS)
 
 
 def points(difference: float) -> str:
@@ -43,5 +46,5 @@ def interval(figure: Figure, write: Callable[[float], str]) -> str:
 
 
 def period(start: datetime, end: datetime) -> str:
-    until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%Y-%m-%d %H:%M}"
-    return f"{start:%Y-%m-%d %H:%M} to {until} UTC"
+    first, last = f"{start:%Y-%m-%d %H:%M}", f"{end:%Y-%m-%d %H:%M}"
+    return f"{first} UTC" if first == last else f"{first} to {last} UTC"

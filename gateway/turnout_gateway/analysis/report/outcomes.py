@@ -53,8 +53,8 @@ def apply_outcomes(logs: Logs, from_file: list[Outcome]) -> OutcomeCounts:
         counts.unmatched += not keys
         counts.ambiguous += len({key.client for key in keys}) > 1
 
-    for (client, hashed), line in logs.outcomes.items():
-        apply(find(hashed, client), line.solved)
+    for (client, hashed), logged in logs.outcomes.items():
+        apply(find(hashed, client), not logged.unsolved)
     for outcome in from_file:
         given = str(outcome.session)
         apply(find(session_hash(given), outcome.client) or find(given, outcome.client), outcome.solved)
