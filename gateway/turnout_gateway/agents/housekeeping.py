@@ -37,7 +37,7 @@ def _asks_on_the_side(item: Item) -> bool:
 
 
 def _is_probe(request: Request, last: Item) -> bool:
-    return request.options.max_tokens == 1 and any(text in phrases.PROBES for text in user_blocks(last))
+    return any(text in phrases.PROBES for text in user_blocks(last)) and request.options.max_tokens == 1
 
 
 def opens_with_summary(items: Sequence[Item]) -> bool:
