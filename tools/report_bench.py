@@ -22,7 +22,7 @@ CASES: list[tuple[str, int, Callable[[str], str]]] = [
     ("plain", 40, str),
     ("plain", 5, str),
     ("kubectl --prefix --timestamps", 40, "[pod/turnout-0/gateway] 2030-01-01T00:00:00.000000000Z {}".format),
-    ("Docker's JSON", 40, lambda line: json.dumps({"log": line + "\n", "stream": "stdout"})),
+    ("a collector's JSON", 40, lambda line: json.dumps({"log": line + "\n", "stream": "stdout"})),
 ]
 
 

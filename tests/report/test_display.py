@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.report.logs import arms_of, crowded, request, run, sessions, with_every_name
+from tests.report.logs import arms_of, crowded, outcome, request, run, sessions, with_every_name
 
 LINES = sessions("strong", [1, 3] * 20) + sessions("cheap", [2, 4] * 20, baseline_usd=6)
 
@@ -60,6 +60,7 @@ def test_the_page_says_what_was_skipped(page_of):
         ([request(usd=0, status=503)], "answered no request"),
         ([request(session_inferred=True)], "Sessions with no id"),
         ([request(), request("two", experiment="other", minute=1)], "experiment other"),
+        ([request(), outcome("other")], "1 outcome matched no session"),
         ([request(rule=1)], "1 served only by rules"),
     ],
 )

@@ -102,6 +102,7 @@ def test_when_every_session_is_recent_the_report_says_so_and_names_the_flag():
 def test_inferred_sessions_are_compared_apart():
     experiment = experiment_of([request("a"), request("b", usd=5, session_inferred=True)])
     assert (experiment["arms"][0]["cost_usd"], experiment["inferred"]["arms"][0]["cost_usd"]) == (1, 5)
+    assert warnings_of(experiment)["inferred_sessions"].startswith("1 session with no id is given apart")
 
 
 def test_an_arm_with_one_unpriced_request_has_turns_but_no_cost():

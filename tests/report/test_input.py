@@ -117,7 +117,14 @@ def test_a_gzip_that_is_cut_short_is_read_up_to_the_cut(expected):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"cost_usd": float("nan")}, {"cost_usd": -1}, {"time": "yesterday"}, {"client": []}, {"status": None}],
+    [
+        {"cost_usd": float("nan")},
+        {"cost_usd": -1},
+        {"time": "yesterday"},
+        {"time": "0001-01-01T00:00:00Z"},
+        {"client": []},
+        {"status": None},
+    ],
 )
 def test_a_line_with_a_wrong_field_is_skipped_and_counted(wrong, expected):
     result = run("-", "--json", lines=[*LINES, request() | wrong])

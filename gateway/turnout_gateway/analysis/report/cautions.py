@@ -34,7 +34,7 @@ def cautions_for_report(spend: Spend, outcomes: OutcomeCounts) -> Iterator[Cauti
     if spend.unpriced.requests:
         yield Caution(
             "unpriced_spend",
-            f"Spend is too low: {counted(spend.unpriced.requests, 'request')} used "
+            f"The real spend is higher: {counted(spend.unpriced.requests, 'request')} used "
             f"{counted(spend.unpriced.tokens, 'token')} on backends with no price "
             f"({', '.join(spend.unpriced.by_backend)}).",
         )
@@ -52,6 +52,14 @@ def cautions_for_report(spend: Spend, outcomes: OutcomeCounts) -> Iterator[Cauti
         )
 
 
+def caution_for_inferred(sessions: int) -> Caution:
+    return Caution(
+        "inferred_sessions",
+        f"{counted(sessions, 'session')} with no id {'is' if sessions == 1 else 'are'} given apart. "
+        "Have clients send x-turnout-session-id to include them.",
+    )
+
+
 def _about_missing_sessions(comparison: Comparison) -> Iterator[Caution]:
     compared, unfinished = sum(arm.sessions for arm in comparison.arms), comparison.left_out.unfinished
     if unfinished > compared:
@@ -62,7 +70,7 @@ def _about_missing_sessions(comparison: Comparison) -> Iterator[Caution]:
             f"last {QUIET_MINUTES} minutes. If they have ended, add --finished.",
         )
     elif not compared:
-        yield Caution("no_sessions", "Nothing is left to compare: no session with an id began in an arm.")
+        yield Caution("no_sessions", "Nothing is left to compare.")
     if compared and (small := [arm for arm in comparison.arms if arm.sessions < ENOUGH_SESSIONS]):
         yield Caution(
             "few_sessions",
@@ -88,14 +96,14 @@ def _about_costs(arms: list[Arm]) -> Iterator[Caution]:
     if failing := [arm for arm in arms if fails_often(arm)]:
         yield Caution(
             "errors",
-            f"Some sessions were refused or ended on an error: "
+            "Some sessions were refused or ended on an error: "
             f"{_parts(failing, lambda arm: arm.sessions_ended_on_error)}. "
             "A session that is cut off costs little, so a broken arm looks cheap.",
         )
     if unpriced := [arm for arm in arms if arm.sessions_unpriced]:
         yield Caution(
             "unpriced",
-            f"Some sessions used a backend with no price: "
+            "Some sessions used a backend with no price: "
             f"{_parts(unpriced, lambda arm: arm.sessions_unpriced)}. Such an arm has no cost. "
             "Give each backend a price, or 0 if it is free.",
         )

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from turnout_gateway.analysis.report.results import Arm, Comparison, Figure
 from turnout_gateway.analysis.report.sentences import Verdict, cost_verdict, solved_verdict
-from turnout_gateway.analysis.report.tables import SAVING, SOLVED, Measure, has_estimate
+from turnout_gateway.analysis.report.tables import COST, SAVING, SOLVED, Measure, has_estimate
 from turnout_gateway.analysis.report.thresholds import ENOUGH_SESSIONS
 
 _MOST_STEPS = 4
@@ -60,6 +60,8 @@ def _row(arm: Arm, comparison: Comparison, measure: Measure) -> Row:
     if measure is SAVING:
         estimate = arm.same_turns_estimate if has_estimate(arm, comparison) else None
         return Row(arm.name, figure, cost_verdict(arm, control), estimate)
+    if measure is COST:
+        return Row(arm.name, figure, cost_verdict(arm, control), None)
     return Row(arm.name, figure, solved_verdict(arm) if measure is SOLVED else "neutral", None)
 
 

@@ -67,8 +67,8 @@ def _search_object(fields: dict[str, Any], outer_time: object) -> Iterator[Line 
     # Some collectors move a line's `time` to their own entry, and rename it.
     time = fields.get("time") or fields.get("timestamp") or fields.get("@timestamp") or outer_time
     if (event := fields.get("event")) in ("request", "outcome"):
+        kind: type[RequestLine | OutcomeLine] = RequestLine if event == "request" else OutcomeLine
         try:
-            kind = RequestLine if event == "request" else OutcomeLine
             yield msgspec.convert(fields | {"time": time}, kind, strict=False)
         except ValueError:
             yield Damaged()

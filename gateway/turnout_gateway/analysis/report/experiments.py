@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from turnout_gateway.analysis.report.arms import measure_arms
-from turnout_gateway.analysis.report.cautions import cautions_for
+from turnout_gateway.analysis.report.cautions import caution_for_inferred, cautions_for
 from turnout_gateway.analysis.report.logs import Logs
 from turnout_gateway.analysis.report.results import Comparison, Experiment, LeftOut
 from turnout_gateway.analysis.report.sentences import summary_of
@@ -29,6 +29,8 @@ def _experiment(route: str, digest: str, sessions: list[Session], quiet_since: f
     shares = {each.arm: each.share for each in sorted({session.first.placement for session in sessions})}
     inferred = [session for session in sessions if session.inferred]
     with_id = _compare([each for each in sessions if not each.inferred], control, shares, quiet_since)
+    if inferred:
+        with_id.warnings.append(caution_for_inferred(len(inferred)))
     return Experiment(
         route=route,
         digest=digest,

@@ -6,6 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,9 +14,13 @@ from msgspec import Struct
 from turnout_gateway.analysis.report.envelopes import Damaged, lines_in
 from turnout_gateway.analysis.report.files import BrokenGzip, InputError, name_of, read_records
 from turnout_gateway.analysis.report.lines import Line, OutcomeLine, RequestLine
+from turnout_gateway.analysis.report.money import known_cost
 from turnout_gateway.analysis.report.sessions import Session, SessionKey, add_request
 from turnout_gateway.analysis.report.spend import SpendCounter
 from turnout_gateway.analysis.text import counted
+
+# A time out of range, such as a collector's year 1 for "unknown", could not be written as a date.
+_YEAR_3000 = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
 
 @dataclass
@@ -89,12 +94,16 @@ class Logs:
 
     def _add_line(self, line: Line) -> None:
         time = line.time.timestamp()
+        if not 0 < time < _YEAR_3000:
+            self.skipped.damaged += 1
+            return
         if isinstance(line, RequestLine):
             if not self._request_ids.add(line.request_id):
                 self.skipped.repeats += 1
                 return
-            self.spend.add(line)
-            add_request(self.sessions, line, time)
+            cost = known_cost(line)
+            self.spend.add(line, cost)
+            add_request(self.sessions, line, cost, time)
         elif isinstance(line, OutcomeLine):
             key, outcome = (sys.intern(line.client or ""), line.session), LoggedOutcome(time, not line.solved)
             self.outcomes[key] = max(outcome, self.outcomes.get(key, outcome))

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from turnout_gateway.analysis.report.lines import RequestLine
-from turnout_gateway.analysis.report.money import known_cost, to_nanos
+from turnout_gateway.analysis.report.money import to_nanos
 
 _CLIENT_LEFT = 499
 
 
-class SessionKey(NamedTuple):
+class SessionKey(Struct, frozen=True, gc=False):
     route: str
     client: str
     session: str
@@ -67,8 +67,8 @@ class Session(Struct, gc=False):
         return self.last_error > self.last_answer
 
 
-def add_request(sessions: dict[SessionKey, Session], request: RequestLine, end: float) -> None:
-    """Count a request that ended at `end` towards its session, if it went to a SplitRoute."""
+def add_request(sessions: dict[SessionKey, Session], request: RequestLine, cost: int, end: float) -> None:
+    """Count a request, with its known cost and its end, towards its session, if it went to a SplitRoute."""
     if not (request.arm and request.experiment and request.route and request.session):
         return
     placement = _placement(request.experiment, request.arm, request.control or "", request.arm_share or 0)
@@ -86,12 +86,11 @@ def add_request(sessions: dict[SessionKey, Session], request: RequestLine, end: 
         session.end = end
     session.inferred |= request.session_inferred
     session.downgraded |= request.decision == "budget"
-    _add_cost(session, request)
+    _add_cost(session, request, cost)
     _add_status(session, request, end)
 
 
-def _add_cost(session: Session, request: RequestLine) -> None:
-    cost = known_cost(request)
+def _add_cost(session: Session, request: RequestLine, cost: int) -> None:
     session.cost += cost
     if request.estimated:
         session.estimated_cost += cost

@@ -7,7 +7,7 @@ from datetime import UTC, date
 from msgspec import Struct
 
 from turnout_gateway.analysis.report.lines import RequestLine
-from turnout_gateway.analysis.report.money import known_cost, to_nanos, to_usd
+from turnout_gateway.analysis.report.money import to_nanos, to_usd
 from turnout_gateway.analysis.report.results import Spend, Unpriced
 
 NO_NAME = "(none)"
@@ -35,11 +35,24 @@ class SpendCounter:
         self._routes: dict[str | None, _Amount] = defaultdict(_Amount)
         self._backends: dict[str | None, _Amount] = defaultdict(_Amount)
 
-    def add(self, request: RequestLine) -> None:
-        nanos, day = known_cost(request), request.time.astimezone(UTC).date()
+    def add(self, request: RequestLine, nanos: int) -> None:
+        """Count a request whose priced calls cost `nanos`."""
+        day = request.time.astimezone(UTC).date()
         amounts = (self._total, self._days[day], self._clients[request.client], self._routes[request.route])
         for amount in amounts:
             amount.nanos += nanos
+        self.requests += 1
+        if request.estimated:
+            self._estimated_requests += 1
+            self._estimated_nanos += nanos
+        if request.cost_usd is not None and not request.calls:
+            self._backends[request.backend].nanos += nanos
+        else:
+            self._add_calls(request, amounts)
+
+    def _add_calls(self, request: RequestLine, amounts: tuple[_Amount, ...]) -> None:
+        """Book each call on its own backend, and mark in `amounts` those that have no price."""
+        self._unpriced_requests += request.cost_usd is None
         for call in request.all_calls():
             backend = self._backends[call.backend]
             if call.cost_usd is not None:
@@ -49,11 +62,6 @@ class SpendCounter:
                 for amount in (backend, *amounts):
                     amount.unpriced = True
                     amount.unpriced_tokens += call.tokens
-        self.requests += 1
-        self._unpriced_requests += request.cost_usd is None
-        if request.estimated:
-            self._estimated_requests += 1
-            self._estimated_nanos += nanos
 
     def spend(self) -> Spend:
         days = {day.isoformat(): amount for day, amount in sorted(self._days.items())}
