@@ -50,7 +50,7 @@ def look(tmp_path, request):
     return look
 
 
-@pytest.mark.parametrize("width", [1200, 1000, 560, 360])
+@pytest.mark.parametrize("width", [1200, 1000, 680, 360])
 def test_eight_arms_and_200_clients_fit_the_width_and_each_dot_is_where_its_axis_says(look, width):
     lines = crowded()
     seen, arms = look(lines, width), arms_of(lines).values()
