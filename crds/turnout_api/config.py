@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from turnout_api.base_url import Format as Format
 from turnout_api.kinds import AnyRouteSpec
 from turnout_api.model_backend import AuthScheme, ModelBackendSpec
+from turnout_api.price import Price, SourcedPrice
 from turnout_api.split_route import SplitRouteSpec
 
 
@@ -39,6 +40,12 @@ class Backend(_Resolved):
     format: Format
     auth_scheme: AuthScheme
     api_key: str | None = Field(default=None, repr=False)
+    pricing: SourcedPrice | None = None
+
+    @property
+    def price(self) -> Price | None:
+        """The price in use. A bundle from the 0.1.0 operator has no `pricing`, and only the manifest's."""
+        return self.pricing.price if self.pricing else self.spec.price
 
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:

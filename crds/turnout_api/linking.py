@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from urllib.parse import urlsplit
 
 from turnout_api.base_url import normalise
@@ -10,9 +11,11 @@ from turnout_api.config import Backend, Route
 from turnout_api.experiment import experiment_text
 from turnout_api.keys import ProviderKey, provider_key
 from turnout_api.kinds import KINDS, AnyRouteSpec
+from turnout_api.list_prices import UnknownCatalogModel, price_in_use
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.objects import Resource, Secret, dotted, key_of
 from turnout_api.outcome import Fault, Outcome, Reason
+from turnout_api.price import MANIFEST_SOURCE, SourcedPrice
 from turnout_api.schema import FieldPath
 from turnout_api.split_route import Arm, SplitRouteSpec
 
@@ -28,11 +31,15 @@ class Linker:
     """Links each object, whoever holds its model name. A SplitRoute waits for `link_split`."""
 
     def __init__(
-        self, resources: Sequence[Resource], secrets: Sequence[Secret], environ: Mapping[str, str] | None
+        self,
+        resources: Sequence[Resource],
+        secrets: Sequence[Secret],
+        environ: Mapping[str, str] | None,
+        today: date,
     ) -> None:
         self._secrets = {(secret.namespace, secret.name): secret for secret in secrets}
         self._specs = {resource.key: resource.spec for resource in resources}
-        self._environ = environ
+        self._environ, self._today = environ, today
         self._backends: dict[str, Backend] = {}
         self.routes: dict[str, Route] = {}
         self.outcomes: dict[str, Outcome] = {}
@@ -85,9 +92,11 @@ class Linker:
         return Outcome(resource, refused=Fault(Reason.INVALID, message, resource.key))
 
     def _link_backend(self, resource: Resource, spec: ModelBackendSpec) -> Outcome:
-        """Fill in a backend's URL, format and key."""
+        """Fill in a backend's URL, format, price and key."""
         base_url, guessed = normalise(spec.base_url)
         format = guessed if spec.format == "auto" else spec.format
+        pricing, price_fault = self._price(resource, spec, base_url)
+        outcome = Outcome(resource, refused=price_fault, format=format, pricing=pricing)
         key: ProviderKey | Fault | None = None
         if spec.auth:
             ref = spec.auth.secret_ref
@@ -95,7 +104,7 @@ class Linker:
                 resource, ref, self._secrets.get((resource.namespace, ref.name)), self._environ
             )
         if isinstance(key, Fault):
-            return Outcome(resource, unresolved=key, format=format)
+            return replace(outcome, unresolved=key)
         if key and key.variable:
             self.env_uses.add((key.variable, urlsplit(base_url).netloc))
 
@@ -110,11 +119,22 @@ class Linker:
             format=format,
             auth_scheme=scheme,
             api_key=key.value if key else None,
+            pricing=pricing,
         )
         self._add_route(resource, None, [backend])
-        return Outcome(
-            resource, digest=digest(spec.model_dump_json(), key.version if key else ""), format=format
-        )
+        price = pricing.model_dump_json() if pricing else ""
+        return replace(outcome, digest=digest(spec.model_dump_json(), key.version if key else "", price))
+
+    def _price(
+        self, resource: Resource, spec: ModelBackendSpec, base_url: str
+    ) -> tuple[SourcedPrice | None, Fault | None]:
+        """A backend's price, and any fault in it. Such a fault does not stop the backend from serving."""
+        try:
+            return price_in_use(spec, base_url, self._today), None
+        except UnknownCatalogModel as error:
+            path = ("spec", "catalogModel")
+            fault = Fault(Reason.UNKNOWN_CATALOG_MODEL, str(error), resource.key, path, partial=True)
+            return spec.price and SourcedPrice(price=spec.price, source=MANIFEST_SOURCE), fault
 
     def _link_route(self, resource: Resource, spec: AnyRouteSpec) -> Outcome:
         """Find a route's backends, which are already linked. It needs them all."""

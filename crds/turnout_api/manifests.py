@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,8 @@ def load(paths: Sequence[Path], environ: Mapping[str, str]) -> Loaded:
 
     # Oldest first: objects with a creation time, then the rest in the order read.
     ranked = sorted(reader.resources, key=lambda pair: (not pair[0], pair[0]))
-    resolution = resolve([resource for _, resource in ranked], reader.secrets, environ=environ)
+    resources = [resource for _, resource in ranked]
+    resolution = resolve(resources, reader.secrets, environ=environ, today=datetime.now(UTC).date())
 
     def locate(fault: Fault) -> Problem:
         return reader.places[fault.culprit].problem(fault.path, fault.message, fault.reason)

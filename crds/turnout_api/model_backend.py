@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from turnout_api.base_url import BaseURL, Format
 from turnout_api.duration import Duration
+from turnout_api.price import Price
 from turnout_api.schema import (
     Column,
     Model,
@@ -14,6 +15,7 @@ from turnout_api.schema import (
     ObjectName,
     Rule,
     Spec,
+    TokenCount,
     each_key,
     matching,
     not_matching,
@@ -22,8 +24,9 @@ from turnout_api.schema import (
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 AuthScheme = Literal["bearer", "x-api-key", "api-key"]
 
-_Usd = Annotated[float, Field(ge=0, le=100_000)]
-_Tokens = Annotated[int, Field(ge=1, le=100_000_000)]
+_ModelId = Annotated[
+    str, Field(max_length=512), matching(r"^[^\pC\pZ]([^\pC]*[^\pC\pZ])?$", "must be one line, unpadded")
+]
 _Headers = Annotated[
     dict[str, Annotated[str, Field(max_length=1024), matching("^[ -~]*$", "must be printable ASCII")]],
     Field(max_length=32),
@@ -68,19 +71,6 @@ class Auth(Model):
     secret_ref: SecretRef
     scheme: Literal["auto", AuthScheme] = "auto"
     """How the key is sent. `auto` is `x-api-key` for `anthropic_messages`, else `bearer`."""
-
-
-class Price(Model):
-    """USD per million tokens, for cost metrics."""
-
-    input: _Usd
-    """Input that was neither read from nor written to the prompt cache."""
-    output: _Usd
-    """Output, reasoning included."""
-    cache_read: _Usd | None = None
-    """Input read from the prompt cache. Defaults to the input price."""
-    cache_write: _Usd | None = None
-    """Input written to the prompt cache. Defaults to the input price."""
 
 
 class Timeouts(Model):
@@ -140,14 +130,13 @@ class ModelBackendSpec(Spec):
         Column("Format", ".status.format"),
         Column("Exposed as", ".spec.exposeAs"),
         Column("URL", ".spec.baseURL", wide=True),
+        Column("Price from", ".status.priceSource", wide=True),
     )
 
     base_url: BaseURL = Field(alias="baseURL")
     """Where the API is. A trailing slash or endpoint, such as `/chat/completions`, is dropped, and a URL with
     no path means `/v1`."""
-    model: Annotated[
-        str, Field(max_length=512), matching(r"^[^\pC\pZ]([^\pC]*[^\pC\pZ])?$", "must be one line, unpadded")
-    ]
+    model: _ModelId
     """The model id sent to the server."""
     format: Literal["auto", Format] = "auto"
     """The API that the server speaks. `auto` goes by the URL alone: Anthropic's host or a path ending in
@@ -160,12 +149,15 @@ class ModelBackendSpec(Spec):
     """Headers added to every request."""
     extra_body: _Body = Field(default={})
     """Top-level keys added to every request that lacks them."""
-    context_window: _Tokens | None = None
+    context_window: TokenCount | None = None
     """The model's context window, in tokens. A route skips this backend for a request that clearly exceeds
     it."""
-    max_output_tokens: _Tokens | None = None
+    max_output_tokens: TokenCount | None = None
     """A request for more output is lowered to this."""
     price: Price | None = None
+    catalog_model: _ModelId | None = None
+    """The entry of the `genai-prices` catalog to take the list price from, where the host or `model` does not
+    name it: an id such as `claude-haiku-5-5`, or `PROVIDER/MODEL`. Status shows the price in use."""
     timeouts: Timeouts = Timeouts()
     max_retries: Annotated[int, Field(ge=0, le=10)] = 2
     """Further attempts after a failure that may be temporary, made only while the client has had no

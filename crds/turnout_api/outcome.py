@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from turnout_api.base_url import Format
 from turnout_api.objects import Resource
+from turnout_api.price import SourcedPrice
 from turnout_api.schema import FieldPath
 
 
@@ -14,6 +15,7 @@ class Reason(StrEnum):
     INVALID = "Invalid"
     CONFLICT = "Conflict"
     CONFIG_TOO_LARGE = "ConfigTooLarge"
+    UNKNOWN_CATALOG_MODEL = "UnknownCatalogModel"
     BACKEND_NOT_FOUND = "BackendNotFound"
     BACKEND_INVALID = "BackendInvalid"
     ROUTE_NOT_FOUND = "RouteNotFound"
@@ -35,7 +37,7 @@ class Fault:
     """The key of the object to mend. For a route, this may be one of its backends."""
     path: FieldPath = ()
     partial: bool = False
-    """Only an alias, an arm or a rule is affected. The rest of the object is served."""
+    """Only an alias, an arm, a rule or a price is affected. The rest of the object is served."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Outcome:
     """The claims that it won: its model name, and then aliases."""
     experiment: str | None = None
     """A SplitRoute's `Route.experiment`."""
+    pricing: SourcedPrice | None = None
+    """A ModelBackend's price. It is known even if the backend's key is missing."""
 
     @property
     def fault(self) -> Fault | None:

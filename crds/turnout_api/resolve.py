@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 from turnout_api.claims import settle_claims
 from turnout_api.config import GatewayConfig, Route
@@ -29,13 +30,15 @@ def resolve(
     *,
     environ: Mapping[str, str] | None = None,
     fits: Callable[[GatewayConfig], bool] = lambda config: True,
+    today: date = date.max,
 ) -> Resolution:
     """Follow every reference, give out the model names and build the configuration. A pure function.
 
     `resources` come oldest first: the oldest gets a contested model name, and the newest are left out
     until the configuration `fits`. `environ` stands in for missing Secrets, and is None in a cluster.
+    List prices are those in force `today` or, by default, the last that were announced.
     """
-    linker = Linker(resources, secrets, environ)
+    linker = Linker(resources, secrets, environ, today)
     named = settle_claims([linker.outcomes[resource.key] for resource in resources])
     keys, key_faults = client_keys(secrets)
 

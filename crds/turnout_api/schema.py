@@ -121,6 +121,7 @@ class Model(BaseModel):
 
 
 Text = Annotated[str, Field(min_length=1, max_length=32_768), matching(r"\S", "must not be blank")]
+TokenCount = Annotated[int, Field(ge=1, le=100_000_000)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 ObjectName = Annotated[
     str,

@@ -39,6 +39,10 @@ class Status(Model):
     only sessions that began under the same one."""
     format: Format | None = None
     """On a ModelBackend: the format in use, which matters with `format: auto`."""
+    price: str | None = Field(default=None, max_length=1024)
+    """On a ModelBackend: the price in use, in the units of `spec.price`. Absent if it has none."""
+    price_source: str | None = Field(default=None, max_length=1024)
+    """On a ModelBackend: `spec.price`, or the catalog and the entry that the price is from."""
     conditions: list[Condition] = Field(default=[], max_length=8)
     """`Accepted`: the spec is valid, its names are free and it fits in the configuration. `ResolvedRefs`:
     its backends, routes and keys exist. `Ready`: every ready gateway pod serves this very version."""

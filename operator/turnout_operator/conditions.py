@@ -77,6 +77,8 @@ def status_of(outcome: Outcome, ready: ConditionState, body: Body, now: str) -> 
         arms=_shares(spec) if isinstance(spec := outcome.resource.spec, SplitRouteSpec) else None,
         experiment=outcome.experiment,
         format=outcome.format,
+        price=outcome.pricing.price.summary() if outcome.pricing else None,
+        price_source=outcome.pricing.source if outcome.pricing else None,
         conditions=conditions,
     ).model_dump()
 

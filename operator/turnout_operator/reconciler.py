@@ -5,6 +5,7 @@ import base64
 import contextlib
 import logging
 import time
+from datetime import UTC, datetime
 
 import aiohttp
 
@@ -68,7 +69,9 @@ class Reconciler:
         """
         snapshot = await self._lister.snapshot()
         self.listed.set()
-        resolution = resolve(snapshot.resources, snapshot.secrets, fits=bundle.fits)
+        resolution = resolve(
+            snapshot.resources, snapshot.secrets, fits=bundle.fits, today=datetime.now(UTC).date()
+        )
         config = self._with_bundle_digest(resolution.config, snapshot)
 
         failure = None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from turnout_api import manifests
 from turnout_api.model_backend import ModelBackendSpec
+from turnout_api.price import Price
 from turnout_api.stage_route import StageRouteSpec
 from turnout_gateway.conversation.decisions import Tier
 
@@ -16,11 +17,13 @@ class NoRoute(Exception):
 
 @dataclass(frozen=True)
 class OfflineRoute:
-    """A StageRoute with the specs of the backends in its namespace."""
+    """A StageRoute with the specs and prices of the backends in its namespace."""
 
     name: str
     spec: StageRouteSpec
     backends: dict[str, ModelBackendSpec]
+    prices: dict[str, Price]
+    """The price in use, for each backend that has one."""
 
     def backend_name(self, tier: Tier) -> str:
         return (self.spec.capable if tier == "capable" else self.spec.efficient).backend_ref.name
@@ -28,6 +31,9 @@ class OfflineRoute:
     def backend(self, tier: Tier) -> ModelBackendSpec | None:
         """The spec of a tier's backend, or None if the manifests do not have it."""
         return self.backends.get(self.backend_name(tier))
+
+    def price(self, tier: Tier) -> Price | None:
+        return self.prices.get(self.backend_name(tier))
 
 
 def load_route(paths: Sequence[Path], name: str | None, *, preferred: str = "") -> OfflineRoute:
@@ -53,4 +59,9 @@ def load_route(paths: Sequence[Path], name: str | None, *, preferred: str = "") 
         for each in resources
         if isinstance(each.spec, ModelBackendSpec) and each.namespace == route.namespace
     }
-    return OfflineRoute(route.model_name or route.name, route.spec, backends)
+    prices = {
+        each.resource.name: each.pricing.price
+        for each in loaded.outcomes
+        if each.pricing and each.resource.namespace == route.namespace
+    }
+    return OfflineRoute(route.model_name or route.name, route.spec, backends, prices)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from turnout_api import manifests
+from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.outcome import Outcome, Reason
 from turnout_gateway.analysis.text import counted
 
@@ -39,21 +40,33 @@ def validate(
         for label, colour, problems in (("error", "red", errors), ("warning", "yellow", warnings)):
             for problem in problems:
                 typer.echo(f"{typer.style(label, fg=colour)}: {problem}")
+        for outcome in loaded.outcomes:
+            if isinstance(outcome.resource.spec, ModelBackendSpec):
+                typer.echo(_price_line(outcome))
         typer.echo(f"Not valid: {counted(len(errors), 'error')}." if errors else _summary(loaded.outcomes))
     if errors:
         raise typer.Exit(1)
 
 
-def _describe(outcome: Outcome) -> dict[str, str | None]:
-    resource = outcome.resource
+def _describe(outcome: Outcome) -> dict[str, object]:
+    resource, pricing = outcome.resource, outcome.pricing
     return {
         "kind": resource.kind,
         "namespace": resource.namespace,
         "name": resource.name,
         "modelName": resource.model_name,
         "format": outcome.format,
+        "price": pricing.price.model_dump(exclude_none=True) if pricing else None,
+        "priceSource": pricing.source if pricing else None,
         "reason": outcome.fault.reason if outcome.fault else None,
     }
+
+
+def _price_line(outcome: Outcome) -> str:
+    name, pricing = outcome.resource.name, outcome.pricing
+    if pricing is None:
+        return f"ModelBackend {name} has no price. Set price or catalogModel to see its cost."
+    return f"ModelBackend {name} is priced by {pricing.source}: {pricing.price.summary()}"
 
 
 def _summary(outcomes: list[Outcome]) -> str:

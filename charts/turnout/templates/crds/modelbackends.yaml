@@ -38,6 +38,10 @@ spec:
       type: string
       jsonPath: .spec.baseURL
       priority: 1
+    - name: Price from
+      type: string
+      jsonPath: .status.priceSource
+      priority: 1
     - name: Ready
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -186,7 +190,8 @@ spec:
                 minimum: 1
                 maximum: 100000000
               price:
-                description: USD per million tokens, for cost metrics.
+                description: USD per million tokens. It replaces all the token rates of the list price. With no
+                  `price`, a model on its provider's own host, or one with a `catalogModel`, has its list price.
                 type: object
                 required:
                 - input
@@ -212,6 +217,65 @@ spec:
                     type: number
                     minimum: 0
                     maximum: 100000
+                  cacheWrite1h:
+                    description: Input written to the 1-hour prompt cache. Defaults to twice the input price.
+                    type: number
+                    minimum: 0
+                    maximum: 100000
+                  longContext:
+                    description: USD per million tokens for the whole of a call whose prompt is long. A cache rate
+                      that is left out keeps its ratio to `input`.
+                    type: object
+                    required:
+                    - above
+                    - input
+                    - output
+                    properties:
+                      above:
+                        description: The rates apply to a prompt of more tokens than this, cached ones included.
+                        type: integer
+                        minimum: 1
+                        maximum: 100000000
+                      input:
+                        description: Input that was neither read from nor written to the prompt cache.
+                        type: number
+                        minimum: 0
+                        maximum: 100000
+                      output:
+                        description: Output, reasoning included.
+                        type: number
+                        minimum: 0
+                        maximum: 100000
+                      cacheRead:
+                        description: Input read from the prompt cache.
+                        type: number
+                        minimum: 0
+                        maximum: 100000
+                      cacheWrite:
+                        description: Input written to the prompt cache.
+                        type: number
+                        minimum: 0
+                        maximum: 100000
+                      cacheWrite1h:
+                        description: Input written to the 1-hour prompt cache.
+                        type: number
+                        minimum: 0
+                        maximum: 100000
+                  webSearch:
+                    description: USD per thousand web searches that the provider runs. Defaults to the list price.
+                      With neither, searches are left out of the cost, which is then marked as an estimate.
+                    type: number
+                    minimum: 0
+                    maximum: 100000
+              catalogModel:
+                description: 'The entry of the `genai-prices` catalog to take the list price from, where the host
+                  or `model` does not name it: an id such as `claude-haiku-5-5`, or `PROVIDER/MODEL`. Status shows
+                  the price in use.'
+                type: string
+                maxLength: 512
+                x-kubernetes-validations:
+                - message: must be one line, unpadded
+                  rule: self.matches("^[^\\pC\\pZ]([^\\pC]*[^\\pC\\pZ])?$")
               timeouts:
                 description: How long to wait for the model server.
                 type: object
@@ -379,6 +443,15 @@ spec:
                 - openai_chat
                 - openai_responses
                 - anthropic_messages
+              price:
+                description: 'On a ModelBackend: the price in use, in the units of `spec.price`. Absent if it has
+                  none.'
+                type: string
+                maxLength: 1024
+              priceSource:
+                description: 'On a ModelBackend: `spec.price`, or the catalog and the entry that the price is from.'
+                type: string
+                maxLength: 1024
               conditions:
                 description: '`Accepted`: the spec is valid, its names are free and it fits in the configuration.
                   `ResolvedRefs`: its backends, routes and keys exist. `Ready`: every ready gateway pod serves this

@@ -334,6 +334,15 @@ spec:
                 - openai_chat
                 - openai_responses
                 - anthropic_messages
+              price:
+                description: 'On a ModelBackend: the price in use, in the units of `spec.price`. Absent if it has
+                  none.'
+                type: string
+                maxLength: 1024
+              priceSource:
+                description: 'On a ModelBackend: `spec.price`, or the catalog and the entry that the price is from.'
+                type: string
+                maxLength: 1024
               conditions:
                 description: '`Accepted`: the spec is valid, its names are free and it fits in the configuration.
                   `ResolvedRefs`: its backends, routes and keys exist. `Ready`: every ready gateway pod serves this

@@ -39,7 +39,9 @@ def _number_column(header: str) -> Column:
 
 def _runs(report: Report) -> Table:
     timeline = Column("Turns, in order", overflow="fold")
-    table = _table(Column("Run", no_wrap=True), timeline, *map(_number_column, ("Capable", "Cost", "Saves")))
+    table = _table(
+        Column("Run", no_wrap=True), timeline, *map(_number_column, ("Capable", "Cost", "Est. saving"))
+    )
     for run in report.runs:
         totals = run.totals
         table.add_row(_name(run), _timeline(run), _share(totals), dollars(totals.cost), _saving(totals))
@@ -90,7 +92,7 @@ def cost_table(totals: Totals, box: Box | None = SIMPLE_HEAD) -> Table:
 
 def _sweep(report: Report, route: OfflineRoute) -> Table:
     """Tabulate what other thresholds and holds would have cost."""
-    headers = ("confidenceThreshold", "capableHoldTurns", "Capable", "Switches", "Cost", "Saves")
+    headers = ("confidenceThreshold", "capableHoldTurns", "Capable", "Switches", "Cost", "Est. saving")
     table = _table(*map(_number_column, headers), "")
     for setting in report.sweep:
         threshold, hold, totals = setting.confidence_threshold, setting.capable_hold_turns, setting.totals
@@ -109,7 +111,7 @@ def _remarks(report: Report, route: OfflineRoute) -> list[str]:
     if guessed:
         remarks.append(f"{counted(guessed, 'turn')} had no token counts; those are estimated from the text.")
     if None in (totals.all_capable_cost, totals.all_efficient_cost):
-        remarks.append("To compare costs, give both tiers' ModelBackends with a `price`.")
+        remarks.append("To compare costs, give both tiers' ModelBackends with a `price` or a `catalogModel`.")
     if route.spec.classifier:
         remarks.append("The classifier was not called. It would decide the fall_open turns, at its own cost.")
     if report.skipped:

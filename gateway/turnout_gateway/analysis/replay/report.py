@@ -14,7 +14,7 @@ from turnout_gateway.analysis.replay.simulate import Replay, switches
 from turnout_gateway.analysis.saved import Unreadable
 from turnout_gateway.routing.stage.cascade import TierChoice
 
-CAVEAT = "This predicts cost, not quality: another model would not have taken the same turns."
+CAVEAT = "This estimate predicts cost, not quality: another model would not have taken the same turns."
 # The settings that a sweep tries. The score takes few values, and these fall between the most common.
 _THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 _HOLDS = (0, 2, 4)

@@ -65,9 +65,8 @@ class Replay:
         total, caches = 0.0, PromptCaches()
         for turn, tier in zip(self.turns, tiers, strict=True):
             cache = (turn.segment, self._route.backend_name(tier))
-            backend = self._route.backend(tier)
             usage = caches.send(cache, turn.prompt, turn.output, turn.time)
-            if (usd := cost(backend.price if backend else None, usage)) is None:
+            if (usd := cost(self._route.price(tier), usage)) is None:
                 return None
             total += usd
         return total
