@@ -68,6 +68,10 @@ class Route(_Resolved):
     experiment: str | None = None
     """On a SplitRoute, a digest of the arms, their shares and what serves them."""
 
+    def all_backends(self) -> list[Backend]:
+        """Its own backends, and those of the routes that it names."""
+        return [backend for route in (self, *self.children) for backend in route.backends.values()]
+
     def targets(self) -> dict[tuple[str, str], "Route"]:
         """The routes that do the serving, by kind and name. For any but a SplitRoute, that is itself.
 

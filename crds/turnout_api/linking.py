@@ -134,7 +134,7 @@ class Linker:
         except UnknownCatalogModel as error:
             path = ("spec", "catalogModel")
             fault = Fault(Reason.UNKNOWN_CATALOG_MODEL, str(error), resource.key, path, partial=True)
-            return spec.price and SourcedPrice(price=spec.price, source=MANIFEST_SOURCE), fault
+            return SourcedPrice(price=spec.price, source=MANIFEST_SOURCE) if spec.price else None, fault
 
     def _link_route(self, resource: Resource, spec: AnyRouteSpec) -> Outcome:
         """Find a route's backends, which are already linked. It needs them all."""

@@ -1,5 +1,5 @@
 # Claude Opus and Sonnet. Use this in place of ../backends.yaml, which pairs Opus with Haiku.
-# Prices are list prices from spring 2026 and feed only the cost metrics; check them against your own.
+# They are billed at list prices, which `turnout validate` shows. Add `price` if you pay others.
 #
 # Without a cluster:  export ANTHROPIC_API_KEY=...
 # In a cluster:       kubectl create secret generic anthropic --from-literal=ANTHROPIC_API_KEY=...
@@ -14,7 +14,6 @@ spec:
   auth:
     secretRef: {name: anthropic, key: ANTHROPIC_API_KEY}
   maxOutputTokens: 128000
-  price: {input: 5, output: 25, cacheRead: 0.5, cacheWrite: 6.25}
   compat:
     thinking: adaptive # This model refuses thinking budgets,
     sampling: false # temperature and top_p,
@@ -31,7 +30,6 @@ spec:
   auth:
     secretRef: {name: anthropic, key: ANTHROPIC_API_KEY}
   maxOutputTokens: 64000
-  price: {input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75}
   compat:
     laterSystemMessages: false
     efforts: [low, medium, high, max]

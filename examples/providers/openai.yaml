@@ -1,5 +1,5 @@
 # GPT-5.4 and GPT-5.4 mini. Use this in place of ../backends.yaml.
-# Prices are list prices from spring 2026 and feed only the cost metrics; check them against your own.
+# They are billed at list prices, which `turnout validate` shows. Add `price` if you pay others.
 #
 # Without a cluster:  export OPENAI_API_KEY=...
 # In a cluster:       kubectl create secret generic openai --from-literal=OPENAI_API_KEY=...
@@ -16,7 +16,6 @@ spec:
     secretRef: {name: openai, key: OPENAI_API_KEY}
   contextWindow: 1050000
   maxOutputTokens: 128000
-  price: {input: 2.5, output: 15, cacheRead: 0.25}
   compat:
     sampling: false # The model refuses temperature and top_p whenever it reasons.
     efforts: [none, low, medium, high, xhigh]
@@ -33,7 +32,6 @@ spec:
     secretRef: {name: openai, key: OPENAI_API_KEY}
   contextWindow: 400000
   maxOutputTokens: 128000
-  price: {input: 0.75, output: 4.5, cacheRead: 0.075}
   compat:
     sampling: false # The model refuses temperature and top_p whenever it reasons.
     efforts: [none, low, medium, high, xhigh]

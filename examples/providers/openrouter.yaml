@@ -1,5 +1,5 @@
 # Two vendors' models behind one OpenRouter key. Use this in place of ../backends.yaml.
-# Prices are list prices from spring 2026 and feed only the cost metrics; check them against your own.
+# They are billed at list prices, which `turnout validate` shows. Add `price` if you pay others.
 #
 # Without a cluster:  export OPENROUTER_API_KEY=...
 # In a cluster:       kubectl create secret generic openrouter --from-literal=OPENROUTER_API_KEY=...
@@ -16,7 +16,6 @@ spec:
     secretRef: {name: openrouter, key: OPENROUTER_API_KEY}
     scheme: bearer
   maxOutputTokens: 128000
-  price: {input: 5, output: 25, cacheRead: 0.5, cacheWrite: 6.25}
   compat:
     thinking: adaptive
     sampling: false
@@ -33,7 +32,6 @@ spec:
     secretRef: {name: openrouter, key: OPENROUTER_API_KEY}
   contextWindow: 400000
   maxOutputTokens: 128000
-  price: {input: 0.75, output: 4.5, cacheRead: 0.075}
   compat:
     sampling: false
     efforts: [none, low, medium, high, xhigh]

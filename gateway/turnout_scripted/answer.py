@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,9 +38,10 @@ class Answer:
         """A call's arguments as text, or nothing for empty ones under the `no_arguments` quirk."""
         return "" if self.quirks.no_arguments and not call.arguments else call.text
 
-    def usage(self, usage: Json) -> Json:
-        """The `usage` field, or no field under the `no_usage` quirk."""
-        return {} if self.quirks.no_usage else {"usage": usage}
+    def usage(self, usage: Json, without: Collection[str] = ()) -> Json:
+        """The `usage` field with the script's own fields but those `without`, or none under `no_usage`."""
+        scripted = {name: value for name, value in self.say.usage_fields.items() if name not in without}
+        return {} if self.quirks.no_usage else {"usage": usage | scripted}
 
     def finish(self, reason: str) -> str | None:
         """The finish reason to send: `reason`, unless a quirk replaces it."""

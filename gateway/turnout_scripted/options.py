@@ -15,6 +15,8 @@ class Quirks:
     no_ids: bool = False
     """Tool calls carry no id."""
     no_usage: bool = False
+    zeros_at_end: bool = False
+    """Chat and Messages: a stream ends by repeating its usage with zeros, on Messages for all but output."""
     no_arguments: bool = False
     """A call with empty arguments sends none, rather than `{}`."""
     no_indexes: bool = False

@@ -91,6 +91,8 @@ class Say:
     headers: Mapping[str, str] = field(default_factory=dict)
     usage: Tokens | None = None
     """The usage to report, in place of counting the tokens."""
+    usage_fields: Mapping[str, Any] = field(default_factory=dict)
+    """Fields to add to the usage, or to replace in it, such as `iterations`. The books leave them out."""
     quirks: Quirks | None = None
     """The quirks of this reply, in place of the model's."""
     fault: Fault | Sequence[Fault] = ()

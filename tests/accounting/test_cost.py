@@ -9,6 +9,7 @@ from tests.telemetry.records import (
     record,
     stage_route,
 )
+from turnout_api.price import LongContext
 from turnout_gateway.accounting.bill import bill_of
 from turnout_gateway.accounting.prices import cost
 from turnout_gateway.conversation.decisions import TierDecision
@@ -25,12 +26,12 @@ def saved(*args, **fields):
 
 def test_each_kind_of_token_has_its_own_rate_and_reasoning_is_not_charged_twice():
     usage = Usage(input=1000, cached=10_000, cache_creation=2000, output=400, reasoning=300)
-    assert cost(BIG.spec.price, usage) == pytest.approx(0.005 + 0.005 + 0.0125 + 0.01)
+    assert cost(BIG.price, usage) == pytest.approx(0.005 + 0.005 + 0.0125 + 0.01)
 
 
 def test_a_cache_rate_that_is_not_given_is_the_input_rate_but_zero_is_zero():
-    assert cost(SMALL.spec.price, Usage(cached=10**6, cache_creation=10**6)) == 2
-    assert cost(SMALL.spec.price.model_copy(update={"cache_read": 0}), Usage(cached=10**6)) == 0
+    assert cost(SMALL.price, Usage(cached=10**6, cache_creation=10**6)) == 2
+    assert cost(SMALL.price.model_copy(update={"cache_read": 0}), Usage(cached=10**6)) == 0
 
 
 def test_no_price_is_not_a_price_of_zero():
@@ -94,3 +95,9 @@ def test_an_answer_that_was_cut_saves_nothing(status):
 )
 def test_there_are_no_savings_without_both_sides_of_the_comparison(route, calls):
     assert saved(route, *calls) is None
+
+
+def test_a_long_context_cache_rate_that_is_not_given_keeps_its_ratio_to_input():
+    price = BIG.price.model_copy(update={"long_context": LongContext(above=1000, input=10, output=40)})
+    assert cost(price, Usage(cached=10**6)) == 1
+    assert cost(price, Usage(cache_creation=2 * 10**6, cache_creation_1h=10**6)) == 12.5 + 20

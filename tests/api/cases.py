@@ -50,9 +50,12 @@ BAD_URLS = {
     ],
 }
 
+LONG = {"above": 200_000, "input": 2, "output": 7.5, "cacheRead": 0.2, "cacheWrite": 2.5}
 VALID = [
     *map(url, GOOD_URLS),
     backend("b", secret="provider", exposeAs="team/claude-4.5[1m]", price={"input": 0, "output": 0.5}),
+    backend("b", catalogModel="claude-haiku-5-5"),
+    backend("b", price={"input": 1, "output": 5, "cacheWrite1h": 2, "webSearch": 10, "longContext": LONG}),
     backend("b", extraHeaders={"HTTP-Referer": "https://a.example", "X-Max-Tokens": "1"}),
     backend("b", extraBody={"provider": {"order": ["a"], "zdr": None}, "seed": 1}),
     backend("b", timeouts={"connect": "1ms", "firstByte": "24h", "idle": "1m30.5s"}),
@@ -88,6 +91,17 @@ INVALID = [
     (backend("b", secret="Not_A_Name"), "spec.auth.secretRef.name", "Kubernetes name"),
     (backend("b", price={"input": 1}), "spec.price.output", None),
     (backend("b", price={"input": -1, "output": 1}), "spec.price.input", "greater than or equal to 0"),
+    *(
+        (backend("b", price={"input": 1, "output": 1} | fields), f"spec.price.{field}", words)
+        for fields, field, words in [
+            ({"cacheWrite1h": -1}, "cacheWrite1h", "greater than or equal to 0"),
+            ({"webSearch": 100_001}, "webSearch", "less than or equal to 100000"),
+            ({"longContext": LONG | {"above": 0}}, "longContext.above", "greater than or equal to 1"),
+            ({"longContext": {"input": 2, "output": 2}}, "longContext.above", None),
+        ]
+    ),
+    (backend("b", catalogModel=""), "spec.catalogModel", "one line"),
+    (backend("b", catalogModel="m" * 513), "spec.catalogModel", None),
     (backend("b", compat={"efforts": ["huge"]}), "spec.compat.efforts[0]", "xhigh"),
     *(
         (backend("b", extraHeaders={name: "x"}), "spec.extraHeaders", "no credentials")

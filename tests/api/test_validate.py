@@ -39,6 +39,7 @@ def test_an_unset_key_is_only_a_warning(run):
         ([stage_route("coder", picker="[bold]x")], "2.yaml:12: spec.picker"),
         ([stage_route("coder", capable="bug")], "ModelBackend bug is not"),
         ([stage_route("coder"), stage_route("other", modelName="coder")], "belongs to StageRoute coder"),
+        ([backend("b", secret="provider", catalogModel="claude-hiaku")], "has no price for claude-hiaku"),
         ([placed(credential("provider", "k"), labels={})], "not labelled"),
     ],
 )
@@ -47,6 +48,17 @@ def test_what_would_not_serve_fails(run, objects, words):
     assert result.exit_code == 1
     assert words in result.output
     assert result.output.endswith("Not valid: 1 error.\n")
+
+
+def test_it_shows_each_price_and_its_source_even_without_the_key(run):
+    listed = backend("listed", "https://api.anthropic.com", secret="provider", model="claude-haiku-4-5")
+    objects = [listed, backend("own", price={"input": 0.5, "output": 2}), backend("local")]
+    output = run(objects).output
+    assert "(anthropic/claude-haiku-4-5): input 1, output 5, cacheRead 0.1" in output
+    assert "ModelBackend own is priced by spec.price: input 0.5, output 2\n" in output
+    assert "ModelBackend local has no price" in output
+    described = json.loads(run(objects, "--json").output)["objects"]
+    assert [each["price"] and each["price"]["input"] for each in described] == [1, 0.5, None]
 
 
 def test_json_gives_the_same_facts(run):

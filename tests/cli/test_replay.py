@@ -194,6 +194,12 @@ def test_the_page_shows_the_timeline_the_costs_and_the_caveat(replay):
         assert text in output
 
 
+def test_a_list_price_is_used_as_the_gateway_would(report):
+    files = {"a.json": [body("chat", SESSION)]}
+    own = report(files, small={"price": {"input": 1, "output": 5, "cacheRead": 0.1, "cacheWrite": 1.25}})
+    assert report(files, small={"catalogModel": "claude-haiku-4-5"})["totals"] == own["totals"]
+
+
 def test_without_a_price_no_cost_is_made_up(replay, report):
     files, small = {"a.json": [body("chat", SESSION)]}, {"maxRetries": 1}
     assert report(files, small=small)["totals"]["cost"] is None

@@ -17,7 +17,7 @@ from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.peers.tallies import TallyParcel
 from turnout_gateway.server.peer_api import PeerApi
 from turnout_gateway.telemetry.tallies import Tallies
-from turnout_scripted import Fail
+from turnout_scripted import Fail, Quirks, Say
 
 STRONG, STAGED = session_in("strong"), session_in("staged")
 KEYS = {"ann": "ann-0123456789abcdef", "ci": "ci-0123456789abcdef"}
@@ -43,6 +43,7 @@ async def test_a_session_shows_its_turns_cost_and_decisions(model, gateway):
     expected = {
         "turns": 2,
         "cost_usd": 0.02,
+        "estimated": False,
         "baseline_usd": 0.1,
         "arm": "staged",
         "decisions": [decision] * 2,
@@ -59,6 +60,15 @@ async def test_the_line_names_the_main_agents_model_and_counts_its_helpers_cost(
     await ask(running, STRONG)
     await ask(running, "", {"x-session-id": "child", "x-parent-session-id": STRONG})
     assert (await view(running, STRONG, TEXT)).raw.startswith(b"big | $0.060 | 2 turns")
+
+
+async def test_a_session_says_when_its_cost_includes_an_estimate(model, gateway):
+    running = await gateway(*manifests(model))
+    await ask(running, STRONG)
+    model.script("big", Say("OK", quirks=Quirks(no_usage=True)))
+    await ask(running, STRONG)
+    assert (await view(running, STRONG)).json["estimated"]
+    assert (await view(running, STRONG, TEXT)).raw.startswith(b"big | ~$0.050 | 2 turns")
 
 
 async def test_an_unpriced_call_leaves_the_session_with_no_cost(model, gateway):

@@ -1,7 +1,8 @@
 """What the gateway counts is what the model says it used."""
 
 import json
-from dataclasses import asdict
+from collections import defaultdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -9,8 +10,8 @@ from tests.support.manifests import WIRES, advisor_route, backend, ref, stage_ro
 from tests.support.running import PATHS, request_body
 from tests.telemetry import traffic
 from tests.telemetry.records import Scrape
-from turnout_gateway.telemetry.labels import KINDS, VERDICTS
-from turnout_scripted import Call, Pause, Say
+from turnout_gateway.telemetry.labels import KINDS, VERDICTS, by_kind
+from turnout_scripted import Call, Pause, Say, Tokens
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 
@@ -21,12 +22,43 @@ async def accounts(running, headers=None):
     return Scrape(metrics.raw.decode()), stats.json
 
 
-def assert_balanced(model, scrape, stats):
-    assert model.books
-    for name, tokens in model.books.items():
+def attempts_of(running):
+    """A list that gains every attempt that the gateway bills."""
+    attempts, finish = [], running.state.telemetry.finish
+
+    def note(record, bill):
+        attempts.extend(record.attempts)
+        finish(record, bill)
+
+    running.state.telemetry.finish = note
+    return attempts
+
+
+def books_with_estimates(model, attempts):
+    """The model's books, with the gateway's estimate for only those counts that the model did not send."""
+    books = defaultdict(Tokens)
+    for attempt, seen in zip(attempts, model.seen, strict=True):
+        billed, reported = Tokens(**by_kind(attempt.usage)), seen.reported
+        if not attempt.extras.estimated_because:
+            assert billed == reported
+            assert reported.prompt or attempt.error
+        elif reported.prompt:
+            assert replace(billed, output=reported.output) == reported
+            assert billed.output >= reported.output == 1  # Messages opens with this, and then it was cut.
+        else:
+            assert seen.events, "Only a call that got a 200 is estimated."
+            assert billed.prompt == pytest.approx(seen.prompt_tokens, rel=0.5)
+        books[seen.model] += billed
+    return books
+
+
+def assert_balanced(model, scrape, stats, books=None):
+    books = books or model.books
+    assert books
+    for name, tokens in books.items():
         counted = {kind: scrape.total("turnout_tokens_total", backend=name, kind=kind) for kind in KINDS}
         assert counted == stats["backends"][name]["tokens"] == asdict(tokens), name
-    assert scrape.total("turnout_tokens_total") == sum(t.prompt + t.output for t in model.books.values())
+    assert scrape.total("turnout_tokens_total") == sum(t.prompt + t.output for t in books.values())
     assert scrape.total("turnout_upstream_calls_total") == model.requests
 
 
@@ -35,11 +67,13 @@ async def test_a_mix_of_strategies_wires_and_faults_balances_to_the_token(model,
     model.key, model.default = traffic.PROVIDER_KEY, traffic.Script(seed)
     running = await gateway(*traffic.manifests(model.url))
     started = Scrape((await running.get("/metrics")).raw.decode()).series()
+    attempts = attempts_of(running)
     sent = await traffic.play(running.url, seed)
     scrape, stats = await accounts(running, {"x-api-key": traffic.CLIENT_KEY})
 
     assert not model.refused
-    assert_balanced(model, scrape, stats)
+    books = books_with_estimates(model, attempts)
+    assert_balanced(model, scrape, stats, books)
     assert scrape.series() == started
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     requests = [line for line in lines if line["event"] == "request"]
@@ -47,14 +81,14 @@ async def test_a_mix_of_strategies_wires_and_faults_balances_to_the_token(model,
     assert sum(sum(line["tokens"].values()) for line in requests) == scrape.total("turnout_tokens_total")
 
     owed = 0
-    for name, used in model.books.items():
+    for name, used in books.items():
         if name != "judge-chat":
             rates = (5, 0.5, 6.25, 25) if name.startswith("big") else (1, 0.1, 1, 5)
             owed += sum(n * rate for n, rate in zip(asdict(used).values(), rates, strict=True)) / 1e6
     assert scrape.total("turnout_cost_usd_total") == pytest.approx(owed)
     assert scrape.total("turnout_client_cost_usd_total", client="team") == pytest.approx(owed)
     assert stats["cost"]["spent_usd"] == pytest.approx(owed)
-    judge = model.books["judge-chat"]
+    judge = books["judge-chat"]
     assert scrape.total("turnout_unpriced_tokens_total") == judge.prompt + judge.output
 
     # The mix did reach everything that it is meant to.
@@ -85,9 +119,11 @@ async def test_an_advisor_that_times_out_is_a_failed_call_and_a_failed_consult(m
     model.script("big", Say("APPROVE", fault=Pause(1)))
     route = advisor_route(strategy="review_gate", advisor=ref("big", timeout="1s"))
     running = await gateway(backend("small", model), backend("big", model, "messages"), route)
+    attempts = attempts_of(running)
     await running.talk("chat", "advised").say("Finish the job")
     scrape, stats = await accounts(running)
-    assert_balanced(model, scrape, stats)
+    assert_balanced(model, scrape, stats, books_with_estimates(model, attempts))
+    assert scrape.total("turnout_tokens_total", backend="big") > 0
     assert scrape.total("turnout_upstream_calls_total", backend="big", result="failed") == 1
     assert stats["advisor_gate"]["consult_failures"] == {"timeout": 1}
 

@@ -62,6 +62,7 @@ def test_a_request_is_one_line(capsys):
         "fallbacks": [],
         "tokens": {"input": 1000, "cached": 200, "cache_creation": 30, "output": 5},
         "cost_usd": 0.001255,
+        "estimated": False,
         "baseline_usd": 0.0054125,
     }
 

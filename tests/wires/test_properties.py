@@ -33,7 +33,7 @@ says = st.builds(
         lambda each: [Call("Bash", arguments, id=f"call_{n}") for n, arguments in enumerate(each)]
     ),
     stop=st.sampled_from([None, None, "length", "refusal"]),
-    usage=st.builds(Tokens, counts, counts, counts, counts),
+    usage=st.builds(Tokens, counts, counts, counts, counts).filter(lambda usage: usage != Tokens()),
     quirks=st.builds(
         Quirks,
         **dict.fromkeys(

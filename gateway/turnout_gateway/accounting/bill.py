@@ -1,11 +1,13 @@
-"""What a request cost, and what its answer would have cost on the strong model alone."""
+"""What a request cost."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from turnout_api.config import Backend, Route
-from turnout_api.split_route import SplitRouteSpec
-from turnout_gateway.accounting.cache import with_cached
-from turnout_gateway.accounting.prices import cost
+from turnout_api.config import Route
+from turnout_api.price import Price
+from turnout_gateway.accounting.baseline import baseline_of
+from turnout_gateway.accounting.prices import cost, search_cost
+from turnout_gateway.conversation.charges import EstimateCause
 from turnout_gateway.conversation.record import Attempt, Record
 
 
@@ -18,7 +20,11 @@ class Bill(NamedTuple):
     """The sum of the costs that are known."""
     unpriced_tokens: int
     baseline: float | None
-    """The estimated cost of the answer on the strong model alone. None unless both sides are fully priced."""
+    """The estimated cost of the answer on the strong model alone. None unless the route is fully priced."""
+    estimated_because: Sequence[EstimateCause]
+    """Why the tokens or the cost are not exact. Empty if they are."""
+    estimated_spend: float
+    """The part of `spent` that is from attempts whose cost is not exact."""
 
     @property
     def cost(self) -> float | None:
@@ -27,8 +33,9 @@ class Bill(NamedTuple):
 
 
 def bill_of(record: Record) -> Bill:
-    attempts = [(attempt, cost(attempt.backend.spec.price, attempt.usage)) for attempt in record.attempts]
-    answer, spent, unpriced = None, 0.0, 0
+    attempts = [(attempt, _cost_of(attempt, record.route)) for attempt in record.attempts]
+    answer, spent, unpriced, estimated_spend = None, 0.0, 0, 0.0
+    causes: list[EstimateCause] = []
     for attempt, usd in attempts:
         if attempt.purpose == "answer":
             answer = attempt
@@ -36,41 +43,38 @@ def bill_of(record: Record) -> Bill:
             unpriced += attempt.usage.prompt + attempt.usage.output
         else:
             spent += usd
-    return Bill(attempts, answer, spent, unpriced, None if unpriced else _baseline(record, answer))
+        if more := estimate_causes(attempt):
+            causes += more
+            estimated_spend += usd or 0.0
+    baseline = baseline_of(record, [(each, usd or 0.0) for each, usd in attempts if each.purpose == "answer"])
+    return Bill(attempts, answer, spent, unpriced, baseline, sorted(set(causes)), estimated_spend)
 
 
-def strong_backend(route: Route) -> Backend | None:
-    """The model that the route's savings are measured against. A backend served unrouted has none."""
-    if isinstance(spec := route.spec, SplitRouteSpec):
-        control = next((arm.target for arm in spec.arms if arm.name == spec.control), None)
-        target = route.targets().get(control) if control else None
-        return (strong_backend(target) or target.backends[target.name]) if target else None
-    name = spec.baseline() if spec else None
-    return route.backends[name] if name else None
+def estimate_causes(attempt: Attempt) -> list[EstimateCause]:
+    """Why an attempt's tokens or cost are not exact."""
+    backend, extras = attempt.backend, attempt.extras
+    causes = list(extras.estimated_because)
+    if any(each.other_model is not None for each in extras.iterations):
+        causes.append("other_model")
+    if extras.web_searches and (price := backend.price) and price.web_search is None:
+        causes.append("web_search")
+    if backend.pricing and backend.pricing.approximate and attempt.usage.prompt:
+        causes.append("list_price")
+    return causes
 
 
-def baseline_backend(record: Record) -> Backend | None:
-    """The strong model of the route that served or, if a SplitRoute named a backend, of its control arm."""
-    if record.route is None or (serving := record.serving_route) is None:
+def _cost_of(attempt: Attempt, route: Route | None) -> float | None:
+    if (price := attempt.backend.price) is None:
         return None
-    return strong_backend(serving) or strong_backend(record.route)
+    usd = search_cost(price, attempt.extras.web_searches)
+    # One by one, because each prompt is held against the long-context threshold alone.
+    for each in attempt.iterations:
+        other = _price_of_model(each.other_model, route) if each.other_model and route else None
+        usd += cost(other or price, each.usage)
+    return usd
 
 
-def _baseline(record: Record, answer: Attempt | None) -> float | None:
-    strong = baseline_backend(record)
-    if strong is None or strong.spec.price is None:
-        return None
-    if answer is None:
-        return 0.0
-    paid = cost(answer.backend.spec.price, answer.usage)
-    if paid is None or record.status >= 400:
-        # Half an answer saves nothing, however cheap it was.
-        return paid
-    warm = with_cached(answer.usage, round(answer.usage.prompt * record.warm_share))
-    alone = cost(strong.spec.price, warm) or 0.0
-    if answer.backend.name != strong.name:
-        return alone
-    # The strong model answered, so the most that routing can have done is let its cache go cold.
-    decision = record.tier_decision
-    moved = record.fallbacks or (decision and (decision.switched or decision.classifier))
-    return min(alone, paid) if moved else paid
+def _price_of_model(model: str, route: Route) -> Price | None:
+    """The price of a model that a provider ran on its own, if one of the route's backends serves it too."""
+    backends = (each for each in route.all_backends() if model in (each.spec.model, each.spec.catalog_model))
+    return next((backend.price for backend in backends if backend.price), None)

@@ -1,4 +1,4 @@
-"""A model of providers' prompt caches, for pricing calls that were never made.
+"""A model of providers' prompt caches, for pricing calls that were never made or never reported.
 
 Each backend keeps, for a few minutes, the last prompt that it was sent in a conversation. The next prompt
 reads from the cache as far as that one reached.
@@ -6,8 +6,9 @@ reads from the cache as far as that one reached.
 
 from collections.abc import Hashable
 
+from turnout_api.config import Backend
+from turnout_gateway.conversation.record import Record
 from turnout_gateway.conversation.reply import Usage
-from turnout_gateway.conversation.request import Request
 
 CACHE_SECONDS = 300
 
@@ -16,18 +17,22 @@ def with_cached(usage: Usage, tokens: int) -> Usage:
     """`usage` with at least `tokens` of its prompt read from the cache. No cache write is made up."""
     cached = max(usage.cached, min(tokens, usage.prompt))
     written = min(usage.prompt - cached, usage.cache_creation)
-    return Usage(usage.prompt - cached - written, cached, written, usage.output, usage.reasoning)
+    for_an_hour = min(written, usage.cache_creation_1h)
+    return Usage(usage.prompt - cached - written, cached, written, usage.output, usage.reasoning, for_an_hour)
 
 
-def warm_share(request: Request) -> float:
-    """The share of the body that the request before it had too: all before the last assistant turn."""
-    fresh, in_turn = 0, False
-    for item in reversed(request.items):
-        if in_turn and item.role != "assistant":
-            break
-        in_turn = item.role == "assistant"
-        fresh += len(item.raw or b"")
-    return max(1 - fresh / request.size, 0.0) if in_turn else 0.0
+def had_turn_before(record: Record, backend: Backend) -> bool:
+    """Whether `backend`, which is about to be called, was sent the conversation's turn before this one.
+
+    Pods keep no history of calls, so this goes by how the request came to that backend.
+    """
+    if any(each.backend is backend and each.purpose in ("internal", "discarded") for each in record.attempts):
+        return True
+    if record.fallbacks:
+        return False
+    if (handed := record.route_decision) and handed.rule and record.facts.work == "housekeeping":
+        return False  # A rule took it away from the backend that has the conversation.
+    return not ((tier := record.tier_decision) and tier.switched)
 
 
 class PromptCaches:

@@ -7,11 +7,13 @@ nothing reads it to decide how the request goes on. It never holds prompt text. 
 
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from turnout_api.config import Backend, Endpoint, Route
 from turnout_api.split_route import Arm
+from turnout_gateway.conversation.charges import NO_EXTRAS, Extras, Iteration
 from turnout_gateway.conversation.decisions import Decision, RouteDecision, TierDecision
 from turnout_gateway.conversation.facts import TurnFacts
 from turnout_gateway.conversation.reply import Usage
@@ -44,13 +46,19 @@ class Attempt:
     backend: Backend
     purpose: Purpose
     usage: Usage = field(default_factory=Usage)
-    """What the server had reported when the attempt ended, however it ended."""
+    """All the tokens that it is charged for: as the server reported them, or else estimated."""
     started: float = field(default_factory=time.monotonic)
     first_token: float | None = None
     ended: float | None = None
     error: str = ""
     """An `errors.Reason`, or `cancelled`."""
     endpoint: Endpoint | None = None
+    extras: Extras = NO_EXTRAS
+
+    @property
+    def iterations(self) -> Sequence[Iteration]:
+        """Each run of a model that it took. Most attempts are one."""
+        return self.extras.iterations or (Iteration(self.usage),)
 
     @property
     def model(self) -> str:

@@ -1,6 +1,7 @@
 """A model's turn: whole, or as the events of a stream."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import add
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -12,17 +13,23 @@ Stop = Literal["end", "tool_use", "length", "refusal", "paused"]
 
 
 class Usage(Struct, frozen=True):
-    """Token counts. The first four do not overlap; `reasoning` is a part of `output`."""
+    """Token counts. The first four do not overlap."""
 
     input: int = 0
     cached: int = 0
     cache_creation: int = 0
     output: int = 0
     reasoning: int = 0
+    """A part of `output`."""
+    cache_creation_1h: int = 0
+    """The part of `cache_creation` that is kept for an hour."""
 
     @property
     def prompt(self) -> int:
         return self.input + self.cached + self.cache_creation
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(add, structs.astuple(self), structs.astuple(other)))
 
 
 class Reply(Struct, frozen=True):

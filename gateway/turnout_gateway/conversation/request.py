@@ -14,8 +14,8 @@ from turnout_gateway.conversation.parts import Document, Image, Part, Text, Tool
 ATTRIBUTION = "x-anthropic-billing-header:"
 """How Claude Code's first system block starts. It is meant for Anthropic, not for the model."""
 
-_CHARS_PER_TOKEN = 4
-_TOKENS_PER_ATTACHMENT = 1500
+CHARS_PER_TOKEN = 4
+TOKENS_PER_ATTACHMENT = 1500
 
 
 class Request(Struct, frozen=True, eq=False):
@@ -114,7 +114,7 @@ class Request(Struct, frozen=True, eq=False):
             len(tool.name) + len(tool.description) + len(tool.parameters or b"") for tool in options.tools
         )
         chars += sum(_chars(part) for item in self.items for part in item.parts)
-        return max(1, chars // _CHARS_PER_TOKEN)
+        return max(1, chars // CHARS_PER_TOKEN)
 
 
 def _chars(part: Part) -> int:
@@ -126,6 +126,6 @@ def _chars(part: Part) -> int:
         case ToolResult():
             return sum(map(_chars, part.content))
         case Image() | Document():
-            return _TOKENS_PER_ATTACHMENT * _CHARS_PER_TOKEN
+            return TOKENS_PER_ATTACHMENT * CHARS_PER_TOKEN
         case _:
             return 0

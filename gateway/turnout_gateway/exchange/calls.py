@@ -11,6 +11,7 @@ from turnout_gateway.conversation.record import Attempt, Purpose
 from turnout_gateway.conversation.reply import Reply
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.exchange.lifecycle import Admitted
+from turnout_gateway.exchange.prompt_guess import PromptGuess
 from turnout_gateway.exchange.services import Services
 from turnout_gateway.settings import Settings
 from turnout_gateway.upstream.endpoints import choose_destination
@@ -24,6 +25,8 @@ from turnout_gateway.wires.reading import Piece, ReplyReader
 from turnout_gateway.wires.registry import WIRES
 
 T = TypeVar("T")
+# Some servers refuse a request with an error event, after their 200.
+_REFUSALS = ("overflow", "rate_limit", "upstream_auth", "upstream_4xx")
 
 
 class IncomingReply:
@@ -37,6 +40,7 @@ class IncomingReply:
     async def read(self, take: Callable[[list[Piece], bool], Awaitable[None]] | None = None) -> Reply:
         """Read to the end. `take` gets each batch of pieces, and whether it is the last."""
         attempt, reader = self.attempt, self._reader
+        refused = False
         try:
             with self._response:
                 while reader.reply is None:
@@ -44,10 +48,15 @@ class IncomingReply:
                     if attempt.first_token is None and reader.phase:
                         attempt.first_token = time.monotonic()
                     if take is not None:
+                        reader.meter.need_prompt()
                         await take(batch, reader.reply is not None)
                 return reader.reply
+        except UpstreamError as error:
+            refused = error.reason in _REFUSALS and not reader.phase and not reader.meter.reported.prompt
+            raise
         finally:
-            attempt.usage = reader.usage
+            if not refused:
+                attempt.usage, attempt.extras = reader.charges()
 
 
 class ModelCall:
@@ -66,6 +75,7 @@ class ModelCall:
         self._services, self._admitted, self._backend, self._purpose = services, admitted, backend, purpose
         self._wire, self._holds_calls = WIRES[backend.format], holds_tool_calls
         self._request = self._wire.without_stale_reasoning(request)
+        self._guess_prompt = PromptGuess(self._request, backend, admitted.record)
         self._destinations = admitted.route.destinations(backend, request.format)
         self._failed: list[Endpoint] = []
         """The endpoint of each attempt that has used up a retry."""
@@ -131,7 +141,14 @@ class ModelCall:
     async def _send(self, destination: Destination, attempt: Attempt) -> IncomingReply:
         http_request, reader = await self._prepare(destination)
         self._admitted.memory.before_waiting()
-        response = await self._services.upstream.send(destination, http_request)
+        try:
+            response = await self._services.upstream.send(destination, http_request)
+        except (asyncio.CancelledError, UpstreamError) as error:
+            # A server that we walk away from has still read the prompt. One that hung up on us has not.
+            abandoned = not isinstance(error, UpstreamError) or error.reason == "timeout"
+            if abandoned and http_request.awaits_reply:
+                attempt.usage, attempt.extras = reader.charges()
+            raise
         return IncomingReply(attempt, response, reader, self._services.settings)
 
     async def _prepare(self, destination: Destination) -> tuple[HttpRequest, ReplyReader]:
@@ -145,7 +162,10 @@ class ModelCall:
             self._admitted.http.headers,
             same_wire=request.format == wire.format,
         )
-        return http_request, wire.reader_for(request, destination, names, holds_tool_calls=self._holds_calls)
+        reader = wire.reader_for(
+            request, destination, names, self._guess_prompt, holds_tool_calls=self._holds_calls
+        )
+        return http_request, reader
 
     def _may_pass_without_reasoning(self, error: UpstreamError, destination: Destination) -> bool:
         """Whether the server refused earlier reasoning that the request can do without."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from turnout_gateway.accounting.bill import baseline_backend
-from turnout_gateway.accounting.cache import warm_share
+from turnout_gateway.accounting.baseline import baseline_backend
+from turnout_gateway.conversation.prompt_size import prompt_size
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.route_exchange import RouteExchange
 from turnout_gateway.exchange.services import Services
@@ -11,6 +11,7 @@ from turnout_gateway.peers.forward import Forwarder
 from turnout_gateway.peers.handover import Handover
 from turnout_gateway.sessions.identity import session_key
 from turnout_gateway.sessions.ledger import Session
+from turnout_gateway.wires.registry import WIRES
 
 
 @dataclass(slots=True)
@@ -57,9 +58,10 @@ class TurnHandler:
 def _baseline_warm_share(admitted: Admitted) -> float:
     """The share of the prompt that the strong model alone would have had in its cache.
 
-    It is none if the client did not ask for caching. A translated request always asks for it.
+    It is none if the client did not ask for caching.
     """
-    request, wire, strong = admitted.request, admitted.wire, baseline_backend(admitted.record)
-    if strong and strong.format == wire.format and not wire.uses_cache(request, strong):
+    request, strong = admitted.request, baseline_backend(admitted.record)
+    if strong is None or not WIRES[strong.format].caches(request, strong):
         return 0.0
-    return warm_share(request)
+    size = prompt_size(request)
+    return size.repeated / size.tokens

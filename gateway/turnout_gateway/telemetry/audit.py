@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from turnout_api.split_route import Arm, SplitRouteSpec
-from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.accounting.bill import Bill, estimate_causes
 from turnout_gateway.conversation.record import Attempt, Consult, Record
 from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.telemetry import labels, logs
@@ -59,9 +59,14 @@ def write(record: Record, bill: Bill, seconds: float, pod: str) -> None:
         "fallbacks": record.fallbacks,
         "tokens": tokens,
         "cost_usd": rounded_usd(bill.cost),
+        "estimated": bool(bill.estimated_because),
         "baseline_usd": rounded_usd(bill.baseline),
         "latency_ms": round(seconds * 1000, 1),
     }
+    if bill.estimated_because:
+        request["estimated_because"] = bill.estimated_because
+    if searches := sum([attempt.extras.web_searches for attempt in record.attempts]):
+        request["web_searches"] = searches
     if arm:
         request |= _experiment_fields(record, arm)
     # One call that went well has nothing to add to the line.
@@ -93,6 +98,7 @@ def _attempt_fields(attempt: Attempt, usd: float | None) -> dict[str, object]:
         "error": attempt.error or None,
         "tokens": attempt.usage.prompt + attempt.usage.output,
         "cost_usd": rounded_usd(usd),
+        "estimated": bool(estimate_causes(attempt)),
     }
 
 

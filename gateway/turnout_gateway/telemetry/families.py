@@ -56,11 +56,16 @@ class Families:
         self.calls = counter("upstream_calls", "route backend result", "Attempts at a model server.")
         self.fallbacks = counter("fallbacks", "route reason", "Passes that moved to the other backend.")
 
-        self.tokens = counter("tokens", "route backend purpose kind", "Tokens that model servers reported.")
+        self.tokens = counter(
+            "tokens", "route backend purpose kind", "Tokens, as reported or else estimated."
+        )
         self.cost = counter("cost_usd", "route backend purpose", "Spend on backends that have a price.")
+        self.estimated_cost = counter("estimated_cost_usd", "route", "The part of spend that is not exact.")
         self.unpriced = counter("unpriced_tokens", "route backend", "Tokens on backends that have no price.")
         self.baseline = counter(
-            "baseline_cost_usd", "route", "Estimated cost of the same answers on the strong model alone."
+            "baseline_cost_usd",
+            "route",
+            "Estimated cost on the strong model alone, if it took the same turns.",
         )
         self.compared = counter("compared_cost_usd", "route", "Spend on the requests that have a baseline.")
         self.client_cost = counter("client_cost_usd", "client", "Spend by client key name.")

@@ -11,7 +11,8 @@ from turnout_api.advisor_route import AdvisorRouteSpec
 from turnout_api.config import Backend, GatewayConfig, Route
 from turnout_api.split_route import SplitRouteSpec
 from turnout_api.stage_route import StageRouteSpec
-from turnout_gateway.accounting.bill import Bill, strong_backend
+from turnout_gateway.accounting.baseline import strong_backend
+from turnout_gateway.accounting.bill import Bill
 from turnout_gateway.conversation.record import Attempt, Record
 from turnout_gateway.telemetry import labels
 from turnout_gateway.telemetry.families import Families, Family, Labels
@@ -51,7 +52,7 @@ class Metrics(Families):
             for target in route.targets().values():
                 yield from self._series_of_backends(name, target)
                 yield from self._series_of_algorithm(name, target)
-                if (strong := strong_backend(target) or strong_backend(route)) and strong.spec.price:
+                if strong_backend(route, target):
                     yield self.baseline, [(name,)]
                     yield self.compared, [(name,)]
             if isinstance(route.spec, SplitRouteSpec):
@@ -62,10 +63,11 @@ class Metrics(Families):
         for backend, purpose in labels.uses_of(route):
             yield self.calls, ((name, backend.name, result) for result in labels.RESULTS)
             yield self.tokens, ((name, backend.name, purpose, kind) for kind in labels.KINDS)
-            if backend.spec.price is None:
+            if backend.price is None:
                 yield self.unpriced, [(name, backend.name)]
             else:
                 yield self.cost, [(name, backend.name, purpose)]
+                yield self.estimated_cost, [(name,)]
             model = _gen_ai(name, backend)
             yield self.token_usage, [(*model, "input"), (*model, "output")]
             if purpose == "answer":
@@ -106,7 +108,10 @@ class Metrics(Families):
         self.requests[route, labels.outcome_of(record.status)].inc()
         for attempt, usd in bill.attempts:
             self._count_attempt(route, attempt, usd)
-        if bill.baseline is not None:
+        if bill.estimated_spend:
+            self.estimated_cost[route,].inc(bill.estimated_spend)
+        # A reload may have left the route with an unpriced backend, and so with no baseline.
+        if bill.baseline is not None and (route,) in self.baseline:
             self.baseline[route,].inc(bill.baseline)
             self.compared[route,].inc(bill.spent)
         self._count_routing(route, record)

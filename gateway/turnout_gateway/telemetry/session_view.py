@@ -16,6 +16,7 @@ def session_view(tallies: Collection[Tally]) -> dict[str, Any]:
     return {
         "turns": sum(tally.turns for tally in tallies),
         "cost_usd": rounded_usd(cost),
+        "estimated": any(tally.estimated for tally in tallies),
         "baseline_usd": rounded_usd(cost + sum(saved)) if saved and cost is not None else None,
         "arm": max(tallies, key=lambda tally: tally.arm_time).arm,
         "decisions": list(map(_decision, turns[-MAX_TURNS:])),
@@ -36,7 +37,7 @@ def status_line(view: dict[str, Any]) -> str:
         model, reason = turns[-1]["model"], turns[-1]["reason"]
         parts.append(f"{model} ({reason})" if reason else model)
     cost, baseline = view["cost_usd"], view["baseline_usd"]
-    parts.append("cost unknown" if cost is None else _dollars(cost))
+    parts.append("cost unknown" if cost is None else f"{'~' if view['estimated'] else ''}{_dollars(cost)}")
     parts.append("1 turn" if view["turns"] == 1 else f"{view['turns']} turns")
     if baseline is not None and round(saved := baseline - cost, 3):
         parts.append(f"est. {_dollars(abs(saved))} {'saved' if saved > 0 else 'lost'}")

@@ -46,6 +46,8 @@ class Tally(Struct):
     arm: str | None = None
     arm_time: float = 0.0
     latest: list[TurnSummary] = []
+    estimated: bool = False
+    """Some of the cost is not exact."""
 
 
 Shares = dict[str, Tally]
@@ -113,6 +115,7 @@ def _add(tally: Tally, record: Record, bill: Bill) -> None:
     tally.requests += 1
     tally.cost_usd += bill.spent
     tally.unpriced |= bill.cost is None
+    tally.estimated |= bool(bill.estimated_because)
     if bill.baseline is not None:
         tally.saved_usd = (tally.saved_usd or 0.0) + bill.baseline - bill.spent
     if arm := record.arm:

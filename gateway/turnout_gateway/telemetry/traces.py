@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from turnout_gateway.accounting.bill import Bill
+from turnout_gateway.accounting.bill import Bill, estimate_causes
 from turnout_gateway.conversation.record import Attempt, Record
 from turnout_gateway.telemetry import labels
 from turnout_gateway.telemetry.audit import session_hash
@@ -89,4 +89,5 @@ def _of_attempt(attempt: Attempt, usd: float | None) -> _Attributes:
         "turnout.backend": attempt.backend.name,
         "turnout.purpose": attempt.purpose,
         "turnout.cost_usd": usd,
+        "turnout.estimated": True if estimate_causes(attempt) else None,
     }

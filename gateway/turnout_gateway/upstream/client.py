@@ -93,6 +93,7 @@ class Upstream:
             raise UpstreamError("transport", message) from None
         except TimeoutError:
             raise timed_out(backend, "firstByte") from None
+        request.answered = True
         response = Response(raw, backend, TRANSPORTS[destination.endpoint.transport], deadline)
         if raw.status == 200:
             return response

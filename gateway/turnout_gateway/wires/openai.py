@@ -7,8 +7,10 @@ from msgspec import Raw, Struct
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.options import OutputFormat, ToolChoice
 from turnout_gateway.conversation.parts import Document, Opaque
+from turnout_gateway.conversation.reply import Usage
 from turnout_gateway.wires.codec import Json
 from turnout_gateway.wires.envelope import schema_of
+from turnout_gateway.wires.meter import Meter, sane
 
 OVERFLOW_WORDING = b"context_length_exceeded"
 _PDF = "JVBER"  # `%PDF` in base64
@@ -55,19 +57,26 @@ def read_file(format: str, data: str | None, name: str | None) -> Document | Opa
     return Document(data, name or "")
 
 
-def split_usage(
-    prompt: int | None, output: int | None, details: PromptDetails | None, more: OutputDetails | None
-) -> dict[str, int | None]:
-    """Split OpenAI's usage into counts that do not overlap. Its prompt total includes cached tokens."""
-    cached = (details and details.cached_tokens) or 0
-    written = (details and details.cache_write_tokens) or 0
-    return {
-        "input": (prompt or 0) - cached - written,
-        "cached": cached,
-        "cache_creation": written,
-        "output": output,
-        "reasoning": more.reasoning_tokens if more else None,
-    }
+def count_usage(
+    meter: Meter,
+    prompt: int | None,
+    output: int | None,
+    details: PromptDetails | None,
+    more: OutputDetails | None,
+    *,
+    final: bool,
+) -> None:
+    """Put OpenAI's usage on the meter. Its prompt total includes the tokens that were cached or written."""
+    before, details = meter.reported, details or PromptDetails()
+    cached = sane(details.cached_tokens) or before.cached
+    written = sane(details.cache_write_tokens) or before.cache_creation
+    total = sane(prompt) or before.prompt or cached + written
+    if cached + written > total:
+        # A cache that is made and used in one call can be reported as both. Count those tokens as written.
+        written = min(written, total)
+        cached = min(max(cached - written, 0), total - written)
+    reasoning = sane(more.reasoning_tokens) if more else 0
+    meter.count(Usage(total - cached - written, cached, written, sane(output), reasoning), final=final)
 
 
 def error_message(error: TurnoutError) -> str:

@@ -2,12 +2,13 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
+from turnout_gateway.conversation.charges import Extras
 from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, ToolCall, call_ids
 from turnout_gateway.conversation.reply import (
@@ -24,12 +25,12 @@ from turnout_gateway.conversation.reply import (
     body_of,
     with_body,
 )
+from turnout_gateway.conversation.request import CHARS_PER_TOKEN
 from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import OBJECT, try_decode
 from turnout_gateway.wires.destination import Destination
+from turnout_gateway.wires.meter import Meter
 from turnout_gateway.wires.names import ToolNames
-
-_MAX_TOKENS = 2**40
 
 
 class Phase(IntEnum):
@@ -63,6 +64,8 @@ class ReplyContext:
     preamble: str = ""
     advisor_tool: str = ""
     holds_tool_calls: bool = False
+    guess_prompt: Callable[[], Usage] = Usage
+    """Estimates the prompt's usage. Its first call must come before the body is freed."""
 
 
 def cut_short_error() -> UpstreamError:
@@ -97,7 +100,7 @@ class ReplyReader(ABC):
 
     def __init__(self, context: ReplyContext) -> None:
         self.context = context
-        self.usage = Usage()
+        self.meter = Meter(context.guess_prompt)
         self.reply: Reply | None = None
         """The whole reply, once it is complete."""
         self.phase = Phase.OPENING
@@ -108,6 +111,15 @@ class ReplyReader(ABC):
         self._queue: list[_PartInProgress] = []
         """The parts whose events are not all out. Only the first streams, because some servers interleave
         calls."""
+
+    @property
+    def usage(self) -> Usage:
+        """The usage so far, as the client is to see it."""
+        return self.meter.for_client(self._output_seen)
+
+    def charges(self) -> tuple[Usage, Extras]:
+        """All that the reply is charged for, however far it came."""
+        return self.meter.for_bill(self._output_seen, complete=self.reply is not None)
 
     @property
     def has_all_content(self) -> bool:
@@ -261,15 +273,18 @@ class ReplyReader(ABC):
             self._finish(key)
         self._reach(Phase.ENDING)
         assert self._opened is not None
+        usage = self.usage
         self.reply = Reply(
-            self._parts, self._corrected_stop(stop), self.usage, self._opened.id, self._opened.model
+            self._parts, self._corrected_stop(stop), usage, self._opened.id, self._opened.model
         )
-        self._events.append(Closed(self.reply.stop, self.usage))
+        self._events.append(Closed(self.reply.stop, usage))
 
-    def _count(self, **counts: int | None) -> None:
-        """Record token counts. Servers send running totals, so each replaces the one before."""
-        sane = {kind: min(max(n, 0), _MAX_TOKENS) for kind, n in counts.items() if n is not None}
-        self.usage = structs.replace(self.usage, **sane)
+    def _output_seen(self) -> int:
+        """Estimate the tokens of the output that has been read."""
+        parts = [*self._parts, *(progress.part for progress in self._queue)]
+        chars = sum(len(body_of(part)) + (len(part.name) if type(part) is ToolCall else 0) for part in parts)
+        chars += sum(len(text) for progress in self._queue for text in progress.body)
+        return -(-chars // CHARS_PER_TOKEN)
 
 
 def _unwrapped(arguments: str) -> str:

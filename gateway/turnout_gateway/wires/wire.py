@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from turnout_api.config import Backend
 from turnout_gateway.conversation.errors import TurnoutError, UpstreamError
-from turnout_gateway.conversation.reply import Reply
+from turnout_gateway.conversation.reply import Reply, Usage
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import Json, encode
 from turnout_gateway.wires.destination import Destination
@@ -34,6 +34,8 @@ class Wire:
     """Whether the client asked for usage in its stream."""
     uses_cache: Callable[[Request, Backend], bool] = lambda request, backend: True
     """Whether a backend of this wire would cache the request as the client wrote it."""
+    bills_cache_writes: bool = False
+    """Its servers count the new part of a cached prompt as a cache write, and not as plain input."""
     id_rule: Callable[[Destination], Callable[[str], str]]
     """Gives the function that makes a call id legal for a destination."""
     patch_request: Callable[[Request, Destination], Json]
@@ -45,6 +47,10 @@ class Wire:
     """Makes a stream writer, given the model's name and whether the client wants usage."""
     write_reply: Callable[[Reply], Json]
     write_error: Callable[[TurnoutError], Json]
+
+    def caches(self, request: Request, backend: Backend) -> bool:
+        """Whether `backend`, of this wire, would cache `request`. A translated one always asks for that."""
+        return request.format != self.format or self.uses_cache(request, backend)
 
     def without_stale_reasoning(self, request: Request) -> Request:
         """Remove the reasoning that a server of this wire would refuse because the tools are gone."""
@@ -68,7 +74,13 @@ class Wire:
         return body, names
 
     def reader_for(
-        self, request: Request, destination: Destination, names: ToolNames, *, holds_tool_calls: bool
+        self,
+        request: Request,
+        destination: Destination,
+        names: ToolNames,
+        guess_prompt: Callable[[], Usage],
+        *,
+        holds_tool_calls: bool,
     ) -> ReplyReader:
         """Make the reader for the reply to `request`. It keeps nothing of the request's body."""
         used_ids = [call_id for item in request.items if item.role == "assistant" for call_id in item.ids]
@@ -81,6 +93,7 @@ class Wire:
             preamble=request.preamble,
             advisor_tool=request.advisor_tool.name if request.advisor_tool else "",
             holds_tool_calls=holds_tool_calls,
+            guess_prompt=guess_prompt,
         )
         return self.reader(context)
 

@@ -55,6 +55,8 @@ def write(answer: Answer) -> Written:
     events.append(chunk({}, finish))
     if sends_usage:
         events.append(Event({**head, "choices": [], **usage}, answer.tokens))
+        if answer.quirks.zeros_at_end:
+            events.append(Event({**head, "choices": [], "usage": _usage(Tokens())}))
     return Written(whole, events)
 
 

@@ -11,6 +11,9 @@ from ..view import decoded
 from .thinking import Chain
 
 STOP_REASONS = {None: None, "length": "max_tokens", "refusal": "refusal"}
+# In a stream, these fields of the usage are in only one of its two reports.
+ONLY_AT_START = ("cache_creation", "service_tier", "speed", "inference_geo")
+ONLY_AT_END = ("iterations", "server_tool_use")
 
 
 def write(answer: Answer) -> Written:
@@ -23,7 +26,7 @@ def write(answer: Answer) -> Written:
     whole = {**head, "content": [block for block, _, _ in blocks], **stop, **answer.usage(_usage(tokens))}
 
     so_far = replace(tokens, output=min(tokens.output, 1))
-    opening = {**head, "content": [], **dict.fromkeys(stop), **answer.usage(_usage(so_far))}
+    opening = {**head, "content": [], **dict.fromkeys(stop), **answer.usage(_usage(so_far), ONLY_AT_END)}
     events = [Event({"type": "message_start", "message": opening}, so_far)]
     for index, (_, start, deltas) in enumerate(blocks):
         events.append(Event({"type": "content_block_start", "index": index, "content_block": start}))
@@ -31,7 +34,10 @@ def write(answer: Answer) -> Written:
             events.append(Event({"type": "ping"}))
         events += [Event({"type": "content_block_delta", "index": index, "delta": d}) for d in deltas]
         events.append(Event({"type": "content_block_stop", "index": index}))
-    events.append(Event({"type": "message_delta", "delta": stop, **answer.usage(_usage(tokens))}, tokens))
+    last = answer.usage(
+        _usage(Tokens(output=tokens.output) if answer.quirks.zeros_at_end else tokens), ONLY_AT_START
+    )
+    events.append(Event({"type": "message_delta", "delta": stop, **last}, tokens))
     events.append(Event({"type": "message_stop"}))
     return Written(whole, events)
 

@@ -1,9 +1,10 @@
 """What a transport is given, and what it must provide."""
 
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from aiohttp.abc import AbstractStreamWriter
+from aiohttp.payload import Payload
 from multidict import CIMultiDict
 
 from turnout_api.config import Endpoint
@@ -11,9 +12,6 @@ from turnout_gateway.wires.codec import Json
 from turnout_gateway.wires.wire import Wire
 
 Operation = Literal["generate", "count_tokens"]
-
-# A plain body goes out in one write with the headers, which is worth more than its memory up to this size.
-_SMALL_BODY = 16 * 1024
 
 
 @dataclass(slots=True)
@@ -27,19 +25,37 @@ class ApiRequest:
 
 
 class HttpRequest:
-    """A POST that is ready to send, once. A large body is freed as soon as it has been written."""
+    """A POST that is ready to send, once."""
 
-    __slots__ = ("body", "headers", "url")
+    __slots__ = ("answered", "body", "headers", "url")
 
     def __init__(self, url: str, headers: CIMultiDict[str], body: bytes) -> None:
-        headers["Content-Length"] = str(len(body))
-        self.url, self.headers = url, headers
-        # aiohttp keeps a plain body until the reply ends, which for a stream is minutes.
-        self.body = body if len(body) <= _SMALL_BODY else _yield_and_forget([body])
+        self.url, self.headers, self.body = url, headers, _Body(body)
+        self.answered = False
+        """The reply's status has arrived."""
+
+    @property
+    def awaits_reply(self) -> bool:
+        """Whether the server has been sent all of it, and may be working on it."""
+        return self.body.written and not self.answered
 
 
-async def _yield_and_forget(holder: list[bytes]) -> AsyncIterator[bytes]:
-    yield holder.pop()
+class _Body(Payload):
+    """A body that is freed once it is written. aiohttp keeps a plain one until the reply ends."""
+
+    _autoclose = True
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(body, content_type="application/json")
+        self._size, self.written = len(body), False
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        body, self._value = self._value, b""
+        await writer.write(body)
+        self.written = True
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
 
 
 class Framing(Protocol):

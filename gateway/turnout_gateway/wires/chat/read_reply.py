@@ -14,7 +14,7 @@ from turnout_gateway.conversation.reply import Stop
 from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat import FORMAT, REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, signed_details
-from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of
+from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of, usage_chunk, write_usage
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_decode
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short_error
@@ -69,6 +69,10 @@ class _Choice(Struct, gc=False):
     finish_reason: str | None = None
 
 
+class _ServerTools(Struct, gc=False):
+    web_search_requests: int | None = None
+
+
 class _Usage(Struct, gc=False):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -77,6 +81,8 @@ class _Usage(Struct, gc=False):
     completion_tokens_details: openai.OutputDetails | None = None
     prompt_cache_hit_tokens: int | None = None  # DeepSeek
     cached_tokens: int | None = None  # Kimi
+    server_tool_use: _ServerTools | None = None  # OpenRouter, under either name
+    server_tool_use_details: _ServerTools | None = None
 
 
 class _Chunk(Struct, gc=False):
@@ -85,6 +91,7 @@ class _Chunk(Struct, gc=False):
     object: str | None = None
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
+    service_tier: Any = None
     error: Any = None
 
 
@@ -113,6 +120,7 @@ class ChatReader(ReplyReader):
         self._by_index: dict[int | None, _OpenCall] = {}
         self._details: list[bytes] = []
         self._finish_reason: str | None = None
+        self._last_usage: _Usage | None = None
 
     @property
     def has_all_content(self) -> bool:
@@ -153,9 +161,12 @@ class ChatReader(ReplyReader):
         self._emit_details()
         self._close(self._stop(choice.finish_reason))
         reason = self._mended_reason(choice.finish_reason)
-        if not fixes and reason == choice.finish_reason and all(call.has_arguments for call in self._calls):
+        lacks_usage, has_arguments = self._lacks_usage(), all(call.has_arguments for call in self._calls)
+        if not fixes and reason == choice.finish_reason and has_arguments and not lacks_usage:
             return body
         document = _mended(body, "message", fixes)
+        if lacks_usage:
+            document["usage"] = (document.get("usage") or {}) | write_usage(self.usage)
         first = document["choices"][0]
         first["finish_reason"] = reason
         for call in first["message"].get("tool_calls") or ():
@@ -167,18 +178,30 @@ class ChatReader(ReplyReader):
     def _read_chunk(self, data: bytes) -> _Chunk:
         chunk = from_upstream(_CHUNK, data)
         if chunk.usage:
-            self._read_usage(chunk.usage)
+            choice = chunk.choices[0] if chunk.choices else None
+            ended = choice is None or choice.message or choice.finish_reason or self._finish_reason
+            self._read_usage(chunk.usage, final=bool(ended))
+        if chunk.service_tier:
+            self.meter.note_terms(chunk.service_tier)
         if chunk.error or chunk.object == "error":
             raise upstream_error(FORMAT, data)
         return chunk
 
-    def _read_usage(self, usage: _Usage) -> None:
+    def _read_usage(self, usage: _Usage, *, final: bool) -> None:
+        self._last_usage = usage
         prompt, output = usage.prompt_tokens, usage.completion_tokens
         if prompt and usage.total_tokens:  # Gemini and xAI bill reasoning, but count it only in the total.
             output = max(output or 0, usage.total_tokens - prompt)
         cached = usage.prompt_cache_hit_tokens or usage.cached_tokens
         details = usage.prompt_tokens_details or openai.PromptDetails(cached)
-        self._count(**openai.split_usage(prompt, output, details, usage.completion_tokens_details))
+        openai.count_usage(self.meter, prompt, output, details, usage.completion_tokens_details, final=final)
+        if tools := usage.server_tool_use or usage.server_tool_use_details:
+            self.meter.count_searches(tools.web_search_requests)
+
+    def _lacks_usage(self) -> bool:
+        """Whether the server's last word on usage left out the prompt or the output, or gave it as zero."""
+        last = self._last_usage
+        return not (last and last.prompt_tokens and (last.completion_tokens or not self.usage.output))
 
     def _read_delta(self, delta: _Delta) -> list[Json] | None:
         """Read a delta or a whole message. Return the fields to change in each call fragment, or None."""
@@ -298,6 +321,9 @@ class ChatReader(ReplyReader):
             last = self._missing_arguments() + self._chunk({}, self._mended_reason(None))
         self._emit_details()
         self._close(self._stop(self._finish_reason))
+        if self.context.wants_usage and self._lacks_usage():
+            assert self.reply is not None
+            last += usage_chunk(self.reply.id, self.reply.model, self.reply.usage)
         return last + DONE
 
     def _stop(self, reason: str | None) -> Stop:

@@ -26,6 +26,10 @@ def chunk_of(reply_id: str, model: str, delta: Json, reason: str | None = None) 
     return _envelope(reply_id, model, "chat.completion.chunk", delta=delta, finish_reason=reason)
 
 
+def usage_chunk(reply_id: str, model: str, usage: Usage) -> bytes:
+    return sse.unnamed(chunk_of(reply_id, model, {}) | {"choices": [], "usage": write_usage(usage)})
+
+
 def write_reply(reply: Reply) -> Json:
     calls = [write_call(call, call.id) for call in calls_in(reply.parts)]
     thoughts = "".join(part.text for part in reply.parts if isinstance(part, Reasoning))
@@ -37,7 +41,7 @@ def write_reply(reply: Reply) -> Json:
         message=message | without_none(reasoning_content=thoughts or None, tool_calls=calls or None),
         finish_reason=FINISH_REASONS[reply.stop],
     )
-    return body | {"usage": _usage(reply.usage)}
+    return body | {"usage": write_usage(reply.usage)}
 
 
 class ChatWriter(StreamWriter):
@@ -80,9 +84,7 @@ class ChatWriter(StreamWriter):
     def _close(self, event: Closed) -> bytes:
         out = self._chunk({}, FINISH_REASONS[event.stop])
         if self._wants_usage:
-            out += sse.unnamed(
-                chunk_of(self.id, self.model, {}) | {"choices": [], "usage": _usage(event.usage)}
-            )
+            out += usage_chunk(self.id, self.model, event.usage)
         return out + DONE
 
     def _keep_alive_event(self) -> bytes:
@@ -100,7 +102,7 @@ def _envelope(reply_id: str, model: str, kind: str, **choice: object) -> Json:
     return {"id": reply_id, "object": kind, "created": int(time.time()), "model": model, "choices": choices}
 
 
-def _usage(usage: Usage) -> Json:
+def write_usage(usage: Usage) -> Json:
     return {
         "prompt_tokens": usage.prompt,
         "completion_tokens": usage.output,

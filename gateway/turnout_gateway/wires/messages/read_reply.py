@@ -12,6 +12,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, arguments_object, encode, from_upstream
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.messages import FORMAT
+from turnout_gateway.wires.messages.usage import ReportedUsage, corrections, read_usage
 from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader
 from turnout_gateway.wires.signatures import tagged
 
@@ -23,20 +24,8 @@ _STOPS: dict[str | None, Stop] = {
     "refusal": "refusal",
     "pause_turn": "paused",
 }
-_NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
+_BOTH_COUNTS = ("input_tokens", "output_tokens")
 _EMPTY_TEXT = Raw(b'{"type":"text"}')
-
-
-class _OutputDetails(Struct, gc=False):
-    thinking_tokens: int | None = None
-
-
-class _Usage(Struct, gc=False):
-    input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    output_tokens: int | None = None
-    output_tokens_details: _OutputDetails | None = None
 
 
 class _Block(Struct, gc=False):
@@ -56,7 +45,7 @@ class _Message(Struct, gc=False):
     model: str | None = None
     content: list[Raw] | None = None
     stop_reason: str | None = None
-    usage: _Usage | None = None
+    usage: ReportedUsage | None = None
 
 
 class _Delta(Struct, gc=False):
@@ -73,7 +62,7 @@ class _Event(Struct, gc=False):
     delta: _Delta | None = None
     content_block: Raw = Raw()
     message: _Message | str | None = None
-    usage: _Usage | None = None
+    usage: ReportedUsage | None = None
 
 
 _EVENT = Decoder(_Event)
@@ -107,11 +96,11 @@ class MessagesReader(ReplyReader):
         elif kind == "content_block_stop":
             return self._stop_block(event.index) + frame
         elif kind == "message_start" and isinstance(event.message, _Message):
-            self._read_usage(event.message.usage)
+            self._read_usage(event.message.usage, final=False)
             self._open(event.message.id, event.message.model)
-            if event.message.usage is None:  # The SDK's stream helper needs a usage to add to.
+            if fixes := corrections(event.message.usage, self.usage, *_BOTH_COUNTS):
                 mended = from_upstream(OBJECT, data)
-                mended["message"]["usage"] = _NO_USAGE
+                mended["message"]["usage"] = (mended["message"].get("usage") or {}) | fixes
                 return sse.named(mended)
         elif kind == "message_delta" and delta is not None:
             return self._read_stop(event, delta, data) or frame
@@ -129,7 +118,7 @@ class MessagesReader(ReplyReader):
             raise upstream_error(FORMAT, body)
         if message.content is None:
             raise UpstreamError("invalid_response", "The model server's reply has no content.")
-        self._read_usage(message.usage)
+        self._read_usage(message.usage, final=True)
         self._open(message.id, message.model)
         content: list[Any] = []
         for index, raw in enumerate(message.content):
@@ -137,10 +126,13 @@ class MessagesReader(ReplyReader):
             self._stop_block(index)
         self._close(_STOPS.get(message.stop_reason, "end"))
         stop = self._mended_stop(message.stop_reason)
-        if content == message.content and stop == message.stop_reason and message.usage:
+        fixes = self._usage_fixes(message.usage, *_BOTH_COUNTS)
+        if content == message.content and stop == message.stop_reason and not fixes:
             return body
-        changes = {"content": content, "stop_reason": stop} | ({} if message.usage else {"usage": _NO_USAGE})
-        return encode(from_upstream(FIELDS, body) | changes)
+        fields: Json = from_upstream(FIELDS, body) | {"content": content, "stop_reason": stop}
+        if fixes:
+            fields["usage"] = (from_upstream(OBJECT, fields["usage"]) if message.usage else {}) | fixes
+        return encode(fields)
 
     def _start_block(self, index: int, raw: Raw, whole: bool) -> Json | None:
         """Start a part for a block. Return the block if it had to change, or else None."""
@@ -164,6 +156,9 @@ class MessagesReader(ReplyReader):
                 changes = {"data": tagged(part)}
         else:
             part = Opaque(FORMAT, block.type, encode(from_upstream(OBJECT, raw)))
+            if block.type == "server_tool_use":
+                self.meter.searches_seen += block.name == "web_search"
+                self.meter.note_hosted_tool(block.name)
         self._blocks[index] = part
         self._start(index, part)
         return from_upstream(OBJECT, raw) | changes if changes else None
@@ -186,16 +181,17 @@ class MessagesReader(ReplyReader):
         return extra
 
     def _read_stop(self, event: _Event, delta: _Delta, data: bytes) -> bytes | None:
-        """Read a `message_delta`. Return a mended event if its stop reason was wrong or its usage missing."""
+        """Read a `message_delta`. Return a mended event if its stop reason or its usage was wrong."""
         self._reach(Phase.ENDING)
-        self._read_usage(event.usage)
+        self._read_usage(event.usage, final=True)
         self._stop = delta.stop_reason or self._stop
         stop = self._mended_stop(self._stop)
-        if stop == self._stop and event.usage is not None:
+        fixes = self._usage_fixes(event.usage, "output_tokens")
+        if stop == self._stop and not fixes:
             return None
         mended = from_upstream(OBJECT, data)
         mended["delta"]["stop_reason"] = stop
-        mended["usage"] = mended.get("usage") or {"output_tokens": self.usage.output}
+        mended["usage"] = (mended.get("usage") or {}) | fixes
         return sse.named(mended)
 
     def _mended_stop(self, stop: str | None) -> str:
@@ -203,12 +199,9 @@ class MessagesReader(ReplyReader):
             return "tool_use" if self.phase is Phase.CALLS else "end_turn"
         return stop
 
-    def _read_usage(self, usage: _Usage | None) -> None:
-        if usage is not None:
-            self._count(
-                input=usage.input_tokens,
-                cached=usage.cache_read_input_tokens,
-                cache_creation=usage.cache_creation_input_tokens,
-                output=usage.output_tokens,
-                reasoning=(usage.output_tokens_details or _OutputDetails()).thinking_tokens,
-            )
+    def _read_usage(self, usage: ReportedUsage | None, *, final: bool) -> None:
+        read_usage(self.meter, usage, self.context.destination.endpoint.model, final=final)
+
+    def _usage_fixes(self, usage: ReportedUsage | None, *required: str) -> Json:
+        """The counts to change in a final report. One with iterations is left for the client to read."""
+        return {} if self.meter.iterations else corrections(usage, self.usage, *required)

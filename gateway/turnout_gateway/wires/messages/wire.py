@@ -35,6 +35,7 @@ MESSAGES = Wire(
     binds_reasoning_to_tools=True,
     read_request=read_request,
     uses_cache=_uses_cache,
+    bills_cache_writes=True,
     id_rule=id_rule,
     patch_request=patch_request,
     build_request=build_request,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
 from turnout_gateway.conversation.reply import Closed, Event, Reply, ReplyPart, Started, Usage
@@ -9,6 +11,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode
 from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.messages.blocks import write_call, write_thinking
+from turnout_gateway.wires.messages.usage import write_usage
 from turnout_gateway.wires.signatures import tagged
 from turnout_gateway.wires.writing import StreamWriter, new_id
 
@@ -57,6 +60,7 @@ def write_error(error: TurnoutError, status: int | None = None) -> Json:
 class MessagesWriter(StreamWriter):
     id_prefix = "msg_"
     _index = -1
+    _opening_input = 0
     _template = b""
     """The frame for the open block's deltas, with a gap for the text. Empty while no block is open."""
 
@@ -66,6 +70,7 @@ class MessagesWriter(StreamWriter):
         self._index = sum(isinstance(event, Started) for event in events) - 1
 
     def _open(self, usage: Usage) -> bytes:
+        self._opening_input = usage.input
         return sse.named({"type": "message_start", "message": _message(self.id, self.model, [], None, usage)})
 
     def _start(self, event: Started) -> bytes:
@@ -99,7 +104,12 @@ class MessagesWriter(StreamWriter):
 
     def _close(self, event: Closed) -> bytes:
         delta = {"stop_reason": _STOPS[event.stop], "stop_sequence": None}
-        last = sse.named({"type": "message_delta", "delta": delta, "usage": _usage(event.usage)})
+        usage = event.usage
+        if self._opening_input and usage.prompt and not usage.input:
+            # Claude Code ignores a zero here, and would add the opening's estimate to the cached tokens.
+            kind = "cached" if usage.cached else "cache_creation"
+            usage = structs.replace(usage, input=1, **{kind: getattr(usage, kind) - 1})
+        last = sse.named({"type": "message_delta", "delta": delta, "usage": write_usage(usage)})
         return last + sse.named({"type": "message_stop"})
 
     def _keep_alive_event(self) -> bytes:
@@ -140,14 +150,5 @@ def _message(message_id: str, model: str, content: list[Json], stop: str | None,
         "content": content,
         "stop_reason": stop,
         "stop_sequence": None,
-        "usage": _usage(usage),
-    }
-
-
-def _usage(usage: Usage) -> Json:
-    return {
-        "input_tokens": usage.input,
-        "cache_read_input_tokens": usage.cached,
-        "cache_creation_input_tokens": usage.cache_creation,
-        "output_tokens": usage.output,
+        "usage": write_usage(usage),
     }

@@ -1,5 +1,7 @@
 """Reads a Responses reply, streamed or whole."""
 
+from typing import Any
+
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
@@ -7,11 +9,12 @@ from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall, text_of
 from turnout_gateway.conversation.reply import ReplyPart, Stop
 from turnout_gateway.wires import openai, sse
-from turnout_gateway.wires.codec import OBJECT, Json, encode, from_upstream, objects_in
+from turnout_gateway.wires.codec import OBJECT, Json, encode, from_upstream, objects_in, try_decode
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.reading import ReplyContext, ReplyReader
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.shapes import CALLS, Entry, read_call, read_contents, read_thought
+from turnout_gateway.wires.responses.write_reply import write_usage
 from turnout_gateway.wires.signatures import tagged
 
 _DELTAS = frozenset(
@@ -35,6 +38,14 @@ class _Usage(Struct, gc=False):
     output_tokens_details: openai.OutputDetails | None = None
 
 
+class _Searches(Struct, gc=False):
+    num_requests: int | None = None
+
+
+class _ToolUsage(Struct, gc=False):
+    web_search: _Searches | None = None
+
+
 class _Incomplete(Struct, gc=False):
     reason: str | None = None
 
@@ -45,6 +56,8 @@ class _Response(Struct, gc=False):
     status: str | None = None
     output: list[Raw] | None = None
     usage: _Usage | None = None
+    tool_usage: _ToolUsage | None = None
+    service_tier: Any = None
     incomplete_details: _Incomplete | None = None
     error: dict[str, Raw] | str | None = None
 
@@ -108,7 +121,7 @@ class ResponsesReader(ReplyReader):
                 self._read_final(event.response)
             if self._needs_mending(event.response):
                 document = from_upstream(OBJECT, data)
-                self._mend(document["response"])
+                self._mend(document["response"], event.response)
                 return sse.named(document)
         elif kind in ("ping", "keepalive"):
             return b""  # The SDK's stream helper raises on anything before `response.created`.
@@ -127,7 +140,11 @@ class ResponsesReader(ReplyReader):
             raise UpstreamError("invalid_response", "The model server's reply has no output.")
         self._open(response.id, response.model)
         self._read_final(response)
-        return encode(self._mend(from_upstream(OBJECT, body))) if self._needs_mending(response) else body
+        return (
+            encode(self._mend(from_upstream(OBJECT, body), response))
+            if self._needs_mending(response)
+            else body
+        )
 
     def _place(self, index: int | None, item_id: str | None) -> int | None:
         return self._places.get(item_id if index is None else index)
@@ -171,6 +188,8 @@ class ResponsesReader(ReplyReader):
         elif done and isinstance(part, Reasoning) and part.issuer:
             changes["encrypted_content"] = tagged(part)
         if done:
+            if isinstance(part, Opaque) and place in self._in_progress:
+                self._count_hosted_call(entry)
             self._finish(place, part)
             self._places.pop(None, None)  # The next item without an id is another one.
         if changes:
@@ -213,28 +232,43 @@ class ResponsesReader(ReplyReader):
         self._close(stop)
 
     def _read_usage(self, response: _Response | None) -> None:
-        if response and (usage := response.usage):
-            self._count(
-                **openai.split_usage(
-                    usage.input_tokens,
-                    usage.output_tokens,
-                    usage.input_tokens_details,
-                    usage.output_tokens_details,
-                )
-            )
+        if response is None:
+            return
+        if usage := response.usage:
+            details = usage.input_tokens_details, usage.output_tokens_details
+            openai.count_usage(self.meter, usage.input_tokens, usage.output_tokens, *details, final=True)
+        self.meter.note_terms(response.service_tier)
+        if response.tool_usage and response.tool_usage.web_search:
+            self.meter.count_searches(response.tool_usage.web_search.num_requests)
+
+    def _count_hosted_call(self, entry: Entry) -> None:
+        self.meter.note_hosted_tool(entry.type)
+        if entry.type == "web_search_call" and entry.status != "failed":
+            action = (try_decode(OBJECT, entry.action) if entry.action else None) or {}
+            self.meter.searches_seen += action.get("type", "search") == "search"  # Opening a page is free.
+
+    def _lacks_usage(self, response: _Response) -> bool:
+        """Whether it is the final response, and leaves out the prompt or the output, or gives it as zero."""
+        if self.reply is None:
+            return False
+        usage = response.usage
+        return not (usage and usage.input_tokens and (usage.output_tokens or not self.reply.usage.output))
 
     def _needs_mending(self, response: _Response) -> bool:
         no_total = response.usage is not None and response.usage.total_tokens is None
-        return bool(self._changes or no_total or self.context.preamble or self.context.advisor_tool)
+        edited = self._changes or self.context.preamble or self.context.advisor_tool
+        return bool(edited or no_total or self._lacks_usage(response))
 
-    def _mend(self, response: Json) -> Json:
-        """Repeat the items' changes in a response object, and give its usage a total.
+    def _mend(self, response: Json, read: _Response) -> Json:
+        """Repeat the items' changes in a response object, and complete its usage.
 
         Also remove the preamble and the advisor tool, since a response echoes its request.
         """
         for place, item in enumerate(objects_in(response.get("output"))):
             item |= self._changes.get(place, {})
-        if response.get("usage"):  # Codex refuses usage that has no total.
+        if self._lacks_usage(read):
+            response["usage"] = (response.get("usage") or {}) | write_usage(self.usage)
+        elif response.get("usage"):  # Codex refuses usage that has no total.
             response["usage"]["total_tokens"] = self.usage.prompt + self.usage.output
         context = self.context
         if context.preamble and isinstance(instructions := response.get("instructions"), str):

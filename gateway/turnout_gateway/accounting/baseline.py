@@ -1,0 +1,95 @@
+"""Estimates what a request's answer would have cost on the strong model alone, in the same turns."""
+
+import re
+from collections.abc import Sequence
+
+from turnout_api.config import Backend, Route
+from turnout_api.price import Price
+from turnout_api.split_route import SplitRouteSpec
+from turnout_gateway.accounting.cache import with_cached
+from turnout_gateway.accounting.prices import cost
+from turnout_gateway.conversation.decisions import TierDecision
+from turnout_gateway.conversation.record import Attempt, Record
+
+# Words by which makers name their cheap models.
+_CHEAP_WORDS = frozenset(("haiku", "mini", "nano", "flash", "lite"))
+_WORD = re.compile("[a-z]+")
+# What differs between two names of one model: a provider's prefix, a date, and a client's `[1m]`.
+_DECORATION = re.compile(r"^.*/|[-@]\d{4}-?\d\d-?\d\d|\[1m\]$")
+
+
+def strong_backend(asked_for: Route, serving: Route) -> Backend | None:
+    """The model that a request's savings are measured against, or None if it can have no baseline.
+
+    It is the strong model of the `serving` route or, if a SplitRoute named a backend, of the control arm.
+    With any backend unpriced there is none: the other requests alone would be no fair sample.
+    """
+    strong = _strong_of(serving) or _strong_of(asked_for)
+    return strong if strong and all(backend.price for backend in asked_for.all_backends()) else None
+
+
+def baseline_backend(record: Record) -> Backend | None:
+    if record.route is None or (serving := record.serving_route) is None:
+        return None
+    return strong_backend(record.route, serving)
+
+
+def baseline_of(record: Record, answers: Sequence[tuple[Attempt, float]]) -> float | None:
+    """The request's baseline, given each attempt at its answer with that attempt's cost."""
+    strong = baseline_backend(record)
+    if strong is None or strong.price is None:
+        return None
+    if not answers:
+        return 0.0
+    if _asked_for_cheap(record, strong) or _fell_back_down(record):
+        return sum(usd for _, usd in answers)
+    *failed, (answer, paid) = answers
+    # The strong model's own failures would have been paid for without the route too.
+    wasted = sum(usd for attempt, usd in failed if attempt.backend.name == strong.name)
+    if record.status >= 400:
+        return wasted + paid  # Half an answer saves nothing, however cheap it was.
+    if answer.backend.name != strong.name:
+        return wasted + paid + _extra_at(strong.price, answer, record.warm_share)
+    # The strong model answered, so the most that routing can have done is let its cache go cold.
+    decision = record.tier_decision
+    moved = record.fallbacks or (decision and (decision.switched or decision.classifier))
+    return wasted + paid + (min(_extra_at(strong.price, answer, record.warm_share), 0.0) if moved else 0.0)
+
+
+def _strong_of(route: Route) -> Backend | None:
+    if isinstance(spec := route.spec, SplitRouteSpec):
+        control = next((arm.target for arm in spec.arms if arm.name == spec.control), None)
+        target = route.targets().get(control) if control else None
+        return (_strong_of(target) or target.backends[target.name]) if target else None
+    name = spec.baseline() if spec else None
+    return route.backends[name] if name else None
+
+
+def _extra_at(price: Price, answer: Attempt, warm_share: float) -> float:
+    """How much more the answering model's own tokens would cost at `price`, with a warm cache."""
+    own = answer.backend.price
+    assert own is not None
+    return sum(
+        cost(price, with_cached(usage, round(usage.prompt * warm_share))) - cost(own, usage)
+        for usage in (each.usage for each in answer.iterations if each.other_model is None)
+    )
+
+
+def _asked_for_cheap(record: Record, strong: Backend) -> bool:
+    """Whether the client would have sent this request to a cheap model even without the route."""
+    if record.facts.work == "housekeeping":
+        return True
+    asked, strong_name = _bare(record.facts.requested_model), _bare(strong.spec.model)
+    if _CHEAP_WORDS.intersection(_WORD.findall(asked)).difference(_WORD.findall(strong_name)):
+        return True
+    backends = record.route.all_backends() if record.route else ()
+    return asked != strong_name and any(asked == _bare(backend.spec.model) for backend in backends)
+
+
+def _bare(model: str) -> str:
+    return _DECORATION.sub("", model.lower())
+
+
+def _fell_back_down(record: Record) -> bool:
+    tiers = [decision.tier for decision in record.decisions if isinstance(decision, TierDecision)]
+    return bool(tiers) and (tiers[0], tiers[-1]) == ("capable", "efficient")

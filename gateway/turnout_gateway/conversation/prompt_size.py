@@ -1,0 +1,95 @@
+"""Estimates a prompt's tokens from samples of its JSON, without decoding the history.
+
+Most streams report usage only at their end, long after the request's body is freed. So this runs for nearly
+every request, and reads only one sample of the body in every few kilobytes.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from turnout_gateway.conversation.items import Item
+from turnout_gateway.conversation.request import CHARS_PER_TOKEN, TOKENS_PER_ATTACHMENT, Request
+
+_LONGEST_STRIDE = 4096
+_SHORTEST_STRIDE = 256
+_FEWEST_SAMPLES = 32
+_SAMPLE = 96
+_BASE64 = re.compile(rb"[-\w+/\\=]{%d}" % _SAMPLE)
+# Each of these is matched against the bytes around the quote that opens a string.
+_ATTACHMENT = re.compile(rb'"(data|file_data)":\s*"|"data:[\w.+-]+\\?/')
+_SIGNATURE = re.compile(rb'(signature|encrypted_content)":\s*"')
+_AROUND_QUOTE = 24
+# The JSON around a message, and around a tool call or its result, that the model is not shown.
+_MESSAGE_BYTES = 24
+_CALL_BYTES = 72
+
+
+class PromptSize(NamedTuple):
+    tokens: int
+    repeated: int
+    """How many of them the request before it had too: all before the last assistant turn."""
+
+
+def prompt_size(request: Request) -> PromptSize:
+    items = request.items
+    if request.body:
+        tokens = _tokens(request.body, items) + len(request.preamble) // CHARS_PER_TOKEN
+    else:
+        tokens = request.estimate_tokens()
+    start = _start_of_last_turn(items)
+    if start is None:
+        return PromptSize(max(tokens, 1), 0)
+    fresh = _tokens(b"".join([item.raw or b"" for item in items[start:]]), items[start:])
+    return PromptSize(max(tokens, 1), max(tokens - fresh, 0))
+
+
+def _start_of_last_turn(items: Sequence[Item]) -> int | None:
+    start = None
+    for index in reversed(range(len(items))):
+        if items[index].role == "assistant":
+            start = index
+        elif start is not None:
+            break
+    return start
+
+
+def _tokens(json: bytes, items: Sequence[Item]) -> int:
+    """The tokens of `json`, which holds the client's `items`, and of those that the gateway added."""
+    added = [item for item in items if item.raw is None]
+    framing = _MESSAGE_BYTES * (len(items) - len(added))
+    framing += _CALL_BYTES * sum([len(item.ids) for item in items if item.raw is not None])
+    tokens = max(_text_bytes(json) - framing, 0) // CHARS_PER_TOKEN
+    return tokens + (Request.of(added).estimate_tokens() if added else 0)
+
+
+def _text_bytes(json: bytes) -> int:
+    """The size of `json` without its escapes and signatures, and with each attachment at a flat size."""
+    size, attachments, samples = len(json), 0, []
+    stride = min(max(size // _FEWEST_SAMPLES, _SHORTEST_STRIDE), _LONGEST_STRIDE)
+    at = stride // 2
+    while at < len(json):
+        if not _BASE64.match(json, at):
+            samples.append(json[at : at + _SAMPLE])
+            at += stride
+            continue
+        start, end = json.rfind(b'"', 0, at), json.find(b'"', at)
+        end = len(json) if end < 0 else end
+        opening = json[max(start - _AROUND_QUOTE, 0) : start + _AROUND_QUOTE]
+        strides = (end - at) // stride + 1
+        if _ATTACHMENT.search(opening):
+            size -= end - start
+            attachments += 1
+        elif _SIGNATURE.search(opening):
+            size -= strides * stride  # It also stands for the short ones that fall between samples.
+        else:
+            samples += [json[at : at + _SAMPLE]] * strides
+        at += strides * stride
+    text = max(size, 0) * _unescaped_share(b"".join(samples))
+    return round(text) + attachments * TOKENS_PER_ATTACHMENT * CHARS_PER_TOKEN
+
+
+def _unescaped_share(sample: bytes) -> float:
+    r"""How much of `sample` is left if `\n` counts as one byte, and `\u4e2d` as two."""
+    escapes = sample.count(b"\\") - sample.count(b"\\\\") + 3 * sample.count(b"\\u")
+    return 1 - escapes / len(sample) if sample else 1.0
