@@ -69,6 +69,16 @@ async def test_a_client_whose_backend_reports_no_usage_gets_an_estimate(
     assert (prompt_of(line), line["estimated"]) == (answer.prompt_tokens, True)
 
 
+@pytest.mark.parametrize(("wire", "stream"), list(product(WIRES, [True, False])))
+async def test_usage_that_is_all_zeros_is_no_usage(model, gateway, billed, wire, stream):
+    model.script("small", Say("abc " * 100, usage=Tokens()))
+    running = await gateway(backend("small", model, wire, price=PRICE))
+    answer = await running.talk(wire, "small", stream=stream).say(LONG)
+    assert (answer.prompt_tokens, answer.output_tokens) == (about(100_000), 100)
+    (line,) = await billed(running)
+    assert (line["cost_usd"], line["estimated"]) == (about(0.1), True)
+
+
 @pytest.mark.parametrize("server", WIRES)
 async def test_message_start_has_the_estimate_too(model, gateway, server):
     model.script("small", Say("OK", quirks=SILENT))

@@ -36,11 +36,12 @@ class Meter:
         """The last iteration of the answer. Its prompt, and not the total, is the conversation's size."""
         self.searches_seen = 0
         self._searches_reported: int | None = None
+        self._prompt_is_final = False
         self._guess_prompt = guess_prompt
         self._causes: list[EstimateCause] = []
 
-    def count(self, usage: Usage, *, final: bool) -> None:
-        """Take a report. It is `final` if no more output can follow it."""
+    def count(self, usage: Usage, *, final: bool, has_prompt: bool) -> None:
+        """Take a report. It is `final` if no more output can follow, and `has_prompt` even if that is zero."""
         old = self.reported
         cached, written = usage.cached or old.cached, usage.cache_creation or old.cache_creation
         # No plain input is the truth if the same prompt has now all been put down to the cache.
@@ -53,7 +54,8 @@ class Meter:
             usage.reasoning or old.reasoning,
             min(usage.cache_creation_1h or old.cache_creation_1h, written),
         )
-        # An output of zero is believed only beside a real prompt count, and if there was none before.
+        # A zero is believed only beside a real count. A report that is all zeros says nothing.
+        self._prompt_is_final |= final and has_prompt and usage.output > 0
         self.output_is_final |= final and bool(usage.output or (usage.prompt and not old.output))
 
     def count_searches(self, searches: int | None) -> None:
@@ -89,7 +91,7 @@ class Meter:
             usage = sum((each.usage for each in self.iterations), Usage(reasoning=self.reported.reasoning))
         else:
             usage = self._with_output(self.reported, output_seen)
-            if not usage.prompt:
+            if not (usage.prompt or self._prompt_is_final):
                 usage += self._guess_prompt()
         if (not self.iterations and usage != self.reported) or not (complete or self.output_is_final):
             causes = ["no_usage", *causes]

@@ -76,7 +76,8 @@ def count_usage(
         written = min(written, total)
         cached = min(max(cached - written, 0), total - written)
     reasoning = sane(more.reasoning_tokens) if more else 0
-    meter.count(Usage(total - cached - written, cached, written, sane(output), reasoning), final=final)
+    usage = Usage(total - cached - written, cached, written, sane(output), reasoning)
+    meter.count(usage, final=final, has_prompt=prompt is not None)
 
 
 def error_message(error: TurnoutError) -> str:

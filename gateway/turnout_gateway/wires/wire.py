@@ -49,8 +49,11 @@ class Wire:
     write_error: Callable[[TurnoutError], Json]
 
     def caches(self, request: Request, backend: Backend) -> bool:
-        """Whether `backend`, of this wire, would cache `request`. A translated one always asks for that."""
-        return request.format != self.format or self.uses_cache(request, backend)
+        """Whether `backend`, of this wire, would cache `request`.
+
+        A translated request always asks for caching, and the gateway's own questions never do.
+        """
+        return self.uses_cache(request, backend) if request.format == self.format else bool(request.format)
 
     def without_stale_reasoning(self, request: Request) -> Request:
         """Remove the reasoning that a server of this wire would refuse because the tools are gone."""

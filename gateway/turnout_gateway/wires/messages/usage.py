@@ -54,7 +54,7 @@ def read_usage(meter: Meter, reported: ReportedUsage | None, model: str, *, fina
     if reported is None:
         return
     thinking = (reported.output_tokens_details or _OutputDetails()).thinking_tokens
-    meter.count(_tokens(reported, thinking), final=final)
+    meter.count(_tokens(reported, thinking), final=final, has_prompt=reported.input_tokens is not None)
     meter.note_terms(reported.service_tier, reported.speed, reported.inference_geo)
     if reported.server_tool_use:
         meter.count_searches(reported.server_tool_use.web_search_requests)
