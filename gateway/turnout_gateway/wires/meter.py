@@ -41,7 +41,7 @@ class Meter:
         self._causes: list[EstimateCause] = []
 
     def count(self, usage: Usage, *, final: bool, has_prompt: bool) -> None:
-        """Take a report. It is `final` if no more output can follow, and `has_prompt` even if that is zero."""
+        """Take a report. It is `final` if no output can follow, and `has_prompt` even if that is zero."""
         old = self.reported
         cached, written = usage.cached or old.cached, usage.cache_creation or old.cache_creation
         # No plain input is the truth if the same prompt has now all been put down to the cache.
