@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from turnout_api.base_url import Format as Format
 from turnout_api.kinds import AnyRouteSpec
 from turnout_api.model_backend import AuthScheme, ModelBackendSpec
+from turnout_api.price import Price, SourcedPrice
 from turnout_api.split_route import SplitRouteSpec
 
 
@@ -39,6 +40,12 @@ class Backend(_Resolved):
     format: Format
     auth_scheme: AuthScheme
     api_key: str | None = Field(default=None, repr=False)
+    pricing: SourcedPrice | None = None
+
+    @property
+    def price(self) -> Price | None:
+        """The price in use. A bundle from the 0.1.0 operator has no `pricing`, and only the manifest's."""
+        return self.pricing.price if self.pricing else self.spec.price
 
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:
@@ -60,6 +67,10 @@ class Route(_Resolved):
     """The routes that a SplitRoute names. Like its `backends`, only those that are usable."""
     experiment: str | None = None
     """On a SplitRoute, a digest of the arms, their shares and what serves them."""
+
+    def all_backends(self) -> list[Backend]:
+        """Its own backends, and those of the routes that it names."""
+        return [backend for route in (self, *self.children) for backend in route.backends.values()]
 
     def targets(self) -> dict[tuple[str, str], "Route"]:
         """The routes that do the serving, by kind and name. For any but a SplitRoute, that is itself.
