@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -71,6 +72,10 @@ class Route(_Resolved):
     def all_backends(self) -> list[Backend]:
         """Its own backends, and those of the routes that it names."""
         return [backend for route in (self, *self.children) for backend in route.backends.values()]
+
+    @cached_property
+    def is_fully_priced(self) -> bool:
+        return all(backend.price for backend in self.all_backends())
 
     def targets(self) -> dict[tuple[str, str], "Route"]:
         """The routes that do the serving, by kind and name. For any but a SplitRoute, that is itself.

@@ -7,7 +7,6 @@ import re
 import shutil
 import socket
 import time
-from dataclasses import asdict
 from string import Template
 
 import pytest
@@ -117,16 +116,18 @@ def test_the_variables_offer_and_narrow_to_what_is_there(release, server):
     assert not any(server.values(query) for _, query in queries(namespace="elsewhere", route=".*"))
 
 
-def test_prometheus_and_the_stats_of_two_pods_equal_the_models_books(release, server, model):
+def test_prometheus_equals_the_stats_of_two_pods_and_both_cover_the_models_books(release, server, model):
     stats = json.loads(release.request("/v1/stats").text)
     assert stats["pods"] == {"answered": 2, "total": 2}
     assert server.values('sum(turnout_forwards_total{result="ok"})')[0] > 0
     assert not model.refused
     assert len(model.books) == 9
     for name, tokens in model.books.items():
-        assert stats["backends"][name]["tokens"] == asdict(tokens)
-        for kind, n in asdict(tokens).items():
+        for kind, n in stats["backends"][name]["tokens"].items():
+            # Calls that were cut add an estimate to what the model reported.
+            assert n >= getattr(tokens, kind)
             assert server.values(f'sum(turnout_tokens_total{{backend="{name}", kind="{kind}"}})') == [n]
+    assert server.values("sum(turnout_estimated_cost_usd_total)")[0] > 0
 
 
 def test_the_charts_rules_run_and_notice_the_broken_route(release, server):

@@ -74,7 +74,7 @@ async def _watch(reconciler: Reconciler, settings: Settings) -> None:
 
 def _admin(reconciler: Reconciler) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
-        return web.Response(status=200 if time.monotonic() - reconciler.last_pass < STUCK_AFTER else 503)
+        return web.Response(status=200 if time.monotonic() - reconciler.last_reconcile < STUCK_AFTER else 503)
 
     async def readyz(_: web.Request) -> web.Response:
         return web.Response(status=200 if reconciler.listed.is_set() else 503)

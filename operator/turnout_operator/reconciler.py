@@ -41,14 +41,14 @@ class Reconciler:
         self.changed = asyncio.Event()
         self.listed = asyncio.Event()
         """Set once everything has been listed, which shows that the CRDs and roles are in place."""
-        self.last_pass = time.monotonic()
+        self.last_reconcile = time.monotonic()
 
     async def run(self) -> None:
         """Reconcile for ever: whenever something changes and, after a failure, with backoff."""
         backoff = 0.5
         while True:
             self.changed.clear()
-            self.last_pass = time.monotonic()
+            self.last_reconcile = time.monotonic()
             try:
                 with self.metrics.duration.time():
                     await self.reconcile()

@@ -54,6 +54,8 @@ async def test_a_route_with_any_unpriced_backend_has_no_baseline(gateway, backen
         ("coder", {}, 0.04),
         ("claude-opus-4-7", {}, 0.04),
         ("gemini-3-pro", {}, 0.04),
+        ("mini-swe", {}, 0.04),
+        ("coder-lite", {}, 0.04),
         ("claude-haiku-4-5-20251001", {}, 0),
         ("gpt-5.4-mini", {}, 0),
         ("small-20260101", {}, 0),

@@ -15,7 +15,7 @@ from tests.report.logs import (
     warnings_of,
 )
 
-NONE_LEFT_OUT = {"under_way": 0, "rules_only": 0, "unfinished": 0}
+NONE_LEFT_OUT = {"under_way": 0, "rules_only": 0, "housekeeping_only": 0, "unfinished": 0}
 
 
 def test_cost_counts_every_request_of_a_session_and_turns_only_the_answered_ones():
@@ -70,6 +70,11 @@ def test_a_session_that_was_under_way_is_left_out_even_if_it_opens_again_later()
 def test_a_title_or_a_sub_agent_logged_before_the_first_turn_does_not_make_a_session_under_way():
     lines = [later(work="housekeeping", minute=0), later(work="subagent", minute=1), request(minute=2)]
     assert arms_of(lines)["strong"]["cost_usd"] == 3
+
+
+def test_a_title_under_a_session_id_of_its_own_is_no_session_that_was_under_way():
+    experiment = experiment_of([request("a"), later("title", work="housekeeping")])
+    assert experiment["left_out"] == NONE_LEFT_OUT | {"housekeeping_only": 1}
 
 
 def test_the_first_request_is_the_one_that_began_first_and_not_the_one_that_ended_first():

@@ -193,3 +193,11 @@ async def test_a_wrong_key_is_echoed(post, wire):
 async def test_a_malformed_history_is_a_client_error(post, wire, history):
     reply = await post(wire, **{"input" if wire == "responses" else "messages": history})
     assert reply.status in (400, 404)
+
+
+async def test_a_system_message_may_be_empty_if_it_sets_the_effort(post):
+    empty = message("system")
+    assert (await post("messages", messages=[USER, empty])).status == 400
+    assert (
+        await post("messages", messages=[USER, empty | {"output_config": {"effort": "low"}}])
+    ).status == 200

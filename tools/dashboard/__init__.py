@@ -64,7 +64,7 @@ def headline() -> list[stat.Panel]:
         ),
         figure(
             "Unpriced tokens",
-            "Tokens that Spend and Estimated savings know nothing of. Set spec.price on their ModelBackends.",
+            "Tokens that Spend leaves out. Set price or catalogModel on their ModelBackends.",
             "short",
             total("unpriced_tokens"),
             {None: "text", 1: "orange"},

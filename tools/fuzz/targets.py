@@ -117,7 +117,7 @@ def replies(wire, data):
 
 
 def commands(data):
-    shell.understand(data.decode(errors="ignore"))
+    shell.parse_command(data.decode(errors="ignore"))
 
 
 def verdicts(data):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from turnout_api.config import Backend, Route
 from turnout_api.price import Price
@@ -11,9 +12,8 @@ from turnout_gateway.accounting.prices import cost
 from turnout_gateway.conversation.decisions import TierDecision
 from turnout_gateway.conversation.record import Attempt, Record
 
-# Words by which makers name their cheap models.
-_CHEAP_WORDS = frozenset(("haiku", "mini", "nano", "flash", "lite"))
-_WORD = re.compile("[a-z]+")
+# How makers name their cheap models. Without the maker's part, a route called `mini-swe` would be one.
+_CHEAP_MODEL = re.compile(r"haiku|(?:gpt|o\d|codex|gemini|grok|nova).*\b(mini|nano|flash|lite)\b")
 # What differs between two names of one model: a provider's prefix, a date, and a client's `[1m]`.
 _DECORATION = re.compile(r"^.*/|[-@]\d{4}-?\d\d-?\d\d|\[1m\]$")
 
@@ -25,7 +25,7 @@ def strong_backend(asked_for: Route, serving: Route) -> Backend | None:
     With any backend unpriced there is none: the other requests alone would be no fair sample.
     """
     strong = _strong_of(serving) or _strong_of(asked_for)
-    return strong if strong and all(backend.price for backend in asked_for.all_backends()) else None
+    return strong if asked_for.is_fully_priced else None
 
 
 def baseline_backend(record: Record) -> Backend | None:
@@ -79,11 +79,17 @@ def _asked_for_cheap(record: Record, strong: Backend) -> bool:
     """Whether the client would have sent this request to a cheap model even without the route."""
     if record.facts.work == "housekeeping":
         return True
-    asked, strong_name = _bare(record.facts.requested_model), _bare(strong.spec.model)
-    if _CHEAP_WORDS.intersection(_WORD.findall(asked)).difference(_WORD.findall(strong_name)):
+    models = [backend.spec.model for backend in record.route.all_backends()] if record.route else []
+    return _is_cheaper(record.facts.requested_model, strong.spec.model, *models)
+
+
+@lru_cache(maxsize=1024)
+def _is_cheaper(requested: str, strong: str, *route_models: str) -> bool:
+    """Whether `requested` names a cheap model, or another of the route's models than the `strong` one."""
+    requested, strong = _bare(requested), _bare(strong)
+    if (cheap := _CHEAP_MODEL.search(requested)) and (cheap[1] or cheap[0]) not in re.split(r"\W", strong):
         return True
-    backends = record.route.all_backends() if record.route else ()
-    return asked != strong_name and any(asked == _bare(backend.spec.model) for backend in backends)
+    return requested != strong and requested in map(_bare, route_models)
 
 
 def _bare(model: str) -> str:

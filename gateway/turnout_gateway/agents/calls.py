@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from turnout_api.stage_route import ToolSemantics
 from turnout_gateway.agents.envelopes import MAX_JSON
-from turnout_gateway.agents.shell import Command, understand
+from turnout_gateway.agents.shell import Command, parse_command
 from turnout_gateway.agents.tables.tools import COMMAND_ARGUMENTS, LOOKUPS, TOOLS
 from turnout_gateway.conversation.parts import ToolCall
 
@@ -101,7 +101,7 @@ def interpret(call: ToolCall, families: Mapping[str, str]) -> Action:
             return Action(call, "run", family, call.name, Command(runs=[call.name], only_quotes=False))
         case "shell":
             text = _command_text(call, families)
-            command = understand(text) if text else Command(runs=[call.arguments], only_quotes=False)
+            command = parse_command(text) if text else Command(runs=[call.arguments], only_quotes=False)
             kind: Kind = (
                 "write" if command.writes else "read" if command.reads and not command.runs else "run"
             )

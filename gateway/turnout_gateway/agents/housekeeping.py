@@ -18,7 +18,7 @@ def is_housekeeping(request: Request, caller: Caller) -> bool:
         return True
     items = request.items
     last = next((item for item in reversed(items) if item.role != "system"), None)
-    if last and (_asks_on_the_side(last) or _is_probe(request, last)):
+    if last and last.role == "user" and last.has_text and _asks_on_the_side(request, last):
         return True
     if any(item.role == "assistant" for item in items):
         return False
@@ -27,17 +27,13 @@ def is_housekeeping(request: Request, caller: Caller) -> bool:
     )
 
 
-def _asks_on_the_side(item: Item) -> bool:
-    """Whether this message asks for a summary, or for an answer that will not join the conversation."""
-    if item.role != "user" or not item.has_text:
-        return False
-    return any(text.startswith(_CLOSING_REQUESTS) for text in user_blocks(item)) or any(
-        type(part) is Text and part.text.startswith(phrases.SIDE_QUESTION_REMINDERS) for part in item.parts
-    )
-
-
-def _is_probe(request: Request, last: Item) -> bool:
-    return any(text in phrases.PROBES for text in user_blocks(last)) and request.options.max_tokens == 1
+def _asks_on_the_side(request: Request, last: Item) -> bool:
+    """Whether the last message asks for a summary, or for an answer that will not join the conversation."""
+    for text in user_blocks(last):
+        if text.startswith(_CLOSING_REQUESTS) or (text in phrases.PROBES and request.options.max_tokens == 1):
+            return True
+    reminders = phrases.SIDE_QUESTION_REMINDERS
+    return any(type(part) is Text and part.text.startswith(reminders) for part in last.parts)
 
 
 def opens_with_summary(items: Sequence[Item]) -> bool:

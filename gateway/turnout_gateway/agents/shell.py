@@ -79,7 +79,7 @@ class Command:
         return "\n".join(map(_normalised_run, self.runs)) + self.input_text
 
 
-def understand(text: str) -> Command:
+def parse_command(text: str) -> Command:
     """Parse a command line, and sum up what its parts do."""
     command = Command()
     after_read, before = False, _Segment()

@@ -1,1 +1,1 @@
-"""Offline study of saved requests and agent logs: `explain` and `replay`."""
+"""Offline study of saved requests and logs: `explain`, `replay` and `report`."""

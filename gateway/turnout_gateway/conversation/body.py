@@ -26,6 +26,8 @@ class Contents:
     read_options: Callable[[], Options]
     options: Options | None = None
     """The result of `read_options`, once something has asked for it."""
+    prompt_size: tuple[int, int] | None = None
+    """The `PromptSize` of the client's items, likewise."""
 
 
 class BodyStore:

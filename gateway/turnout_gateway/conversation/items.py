@@ -1,6 +1,8 @@
 """One entry of a conversation's history. It keeps its original JSON, and is decoded only on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
 
 from msgspec import Raw, Struct
 
@@ -58,6 +60,11 @@ class Item(Struct, eq=False, gc=False):
         plain = Item.of(self.role, *(part for part in self.parts if not isinstance(part, Reasoning)))
         plain.replaces = self.replaces or self
         return plain
+
+
+def ids_in(items: Sequence[Item]) -> list[str]:
+    """The `ids` of all the items. Every request needs them, so no Python code runs for each item."""
+    return list(chain.from_iterable(map(attrgetter("ids"), items)))
 
 
 def assistant_turns(items: Sequence[Item]) -> Iterator[tuple[int, int]]:

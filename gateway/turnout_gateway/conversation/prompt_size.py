@@ -6,9 +6,10 @@ every request, and reads only one sample of the body in every few kilobytes.
 
 import re
 from collections.abc import Sequence
+from itertools import compress, count
 from typing import NamedTuple
 
-from turnout_gateway.conversation.items import Item
+from turnout_gateway.conversation.items import Item, ids_in
 from turnout_gateway.conversation.request import CHARS_PER_TOKEN, TOKENS_PER_ATTACHMENT, Request
 
 _LONGEST_STRIDE = 4096
@@ -32,6 +33,24 @@ class PromptSize(NamedTuple):
 
 
 def prompt_size(request: Request) -> PromptSize:
+    """The size of the prompt. That of the client's own request is worked out once."""
+    if request.items_index or request.preamble:
+        return _estimate(request)
+    contents = request.store.contents
+    if contents.prompt_size is None:
+        contents.prompt_size = _estimate(request)
+    return PromptSize(*contents.prompt_size)
+
+
+def repeated_share(request: Request) -> float:
+    """The share of the prompt that the request before it had too."""
+    if _start_of_last_turn(request.items) is None:
+        return 0.0
+    size = prompt_size(request)
+    return size.repeated / size.tokens
+
+
+def _estimate(request: Request) -> PromptSize:
     items = request.items
     if request.body:
         tokens = _tokens(request.body, items) + len(request.preamble) // CHARS_PER_TOKEN
@@ -57,34 +76,36 @@ def _start_of_last_turn(items: Sequence[Item]) -> int | None:
 def _tokens(json: bytes, items: Sequence[Item]) -> int:
     """The tokens of `json`, which holds the client's `items`, and of those that the gateway added."""
     added = [item for item in items if item.raw is None]
-    framing = _MESSAGE_BYTES * (len(items) - len(added))
-    framing += _CALL_BYTES * sum([len(item.ids) for item in items if item.raw is not None])
+    calls = len(ids_in(items)) - len(ids_in(added))
+    framing = _MESSAGE_BYTES * (len(items) - len(added)) + _CALL_BYTES * calls
     tokens = max(_text_bytes(json) - framing, 0) // CHARS_PER_TOKEN
     return tokens + (Request.of(added).estimate_tokens() if added else 0)
 
 
 def _text_bytes(json: bytes) -> int:
     """The size of `json` without its escapes and signatures, and with each attachment at a flat size."""
-    size, attachments, samples = len(json), 0, []
+    size, attachments = len(json), 0
     stride = min(max(size // _FEWEST_SAMPLES, _SHORTEST_STRIDE), _LONGEST_STRIDE)
-    at = stride // 2
-    while at < len(json):
-        if not _BASE64.match(json, at):
-            samples.append(json[at : at + _SAMPLE])
-            at += stride
+    places = range(stride // 2, size, stride)
+    samples = [json[at : at + _SAMPLE] for at in places]
+    past_last_string = 0
+    for index in list(compress(count(), map(_BASE64.match, samples))):
+        if index < past_last_string:
             continue
+        at = places[index]
         start, end = json.rfind(b'"', 0, at), json.find(b'"', at)
         end = len(json) if end < 0 else end
         opening = json[max(start - _AROUND_QUOTE, 0) : start + _AROUND_QUOTE]
         strides = (end - at) // stride + 1
+        past_last_string = index + strides
         if _ATTACHMENT.search(opening):
             size -= end - start
             attachments += 1
         elif _SIGNATURE.search(opening):
             size -= strides * stride  # It also stands for the short ones that fall between samples.
         else:
-            samples += [json[at : at + _SAMPLE]] * strides
-        at += strides * stride
+            continue
+        samples[index:past_last_string] = [b""] * strides
     text = max(size, 0) * _unescaped_share(b"".join(samples))
     return round(text) + attachments * TOKENS_PER_ATTACHMENT * CHARS_PER_TOKEN
 

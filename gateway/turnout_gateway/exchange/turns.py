@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from turnout_gateway.accounting.baseline import baseline_backend
-from turnout_gateway.conversation.prompt_size import prompt_size
+from turnout_gateway.conversation.prompt_size import repeated_share
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.route_exchange import RouteExchange
 from turnout_gateway.exchange.services import Services
@@ -60,8 +60,6 @@ def _baseline_warm_share(admitted: Admitted) -> float:
 
     It is none if the client did not ask for caching.
     """
-    request, strong = admitted.request, baseline_backend(admitted.record)
-    if strong is None or not WIRES[strong.format].caches(request, strong):
-        return 0.0
-    size = prompt_size(request)
-    return size.repeated / size.tokens
+    share = repeated_share(admitted.request)
+    strong = baseline_backend(admitted.record) if share else None
+    return share if strong and WIRES[strong.format].caches(admitted.request, strong) else 0.0

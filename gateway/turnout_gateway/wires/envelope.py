@@ -81,9 +81,9 @@ def _check_utf8(body: bytes) -> None:
         raise BadRequest(f"The request body is not UTF-8 at byte {done + error.start}.") from None
 
 
-def field(fields: Fields, name: str, decoder: Decoder[T]) -> T:
+def field(fields: Fields, name: str, decoder: Decoder[T | None]) -> T | None:
     """Decode a top-level field. A missing one reads as null."""
-    return from_client(decoder, fields.get(name, NULL), f"`{name}`")
+    return from_client(decoder, fields[name], f"`{name}`") if name in fields else None
 
 
 def is_set(fields: Fields, name: str) -> bool:

@@ -92,7 +92,8 @@ def check(seen: Seen, options: Options, signer: Signer) -> None:
     for index, message in enumerate(body["messages"]):
         where, role = f"messages.{index}", message["role"]
         require(role in ("user", "assistant", "system"), f'{where}: Unexpected role "{role}".')
-        require(message["content"], f"{where}: all messages must have non-empty content")
+        sets_effort = role == "system" and message.get("output_config")
+        require(message["content"] or sets_effort, f"{where}: all messages must have non-empty content")
         for number, block in enumerate(parts(message["content"])):
             _check_block(block, role, f"{where}.content.{number}")
     check_unique((call.id for call in seen.calls), "`tool_use` ids")

@@ -50,7 +50,9 @@ def _compare(
     left_out = LeftOut()
     sessions_by_arm: dict[str, list[Session]] = {name: [] for name in shares}
     for session in sessions:
-        if not session.reached_arm:
+        if session.housekeeping_only:
+            left_out.housekeeping_only += 1
+        elif not session.reached_arm:
             left_out.rules_only += 1
         elif session.first.not_main_agent or session.first.has_history:
             left_out.under_way += 1

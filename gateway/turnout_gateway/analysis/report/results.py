@@ -54,6 +54,7 @@ class LeftOut(Struct):
 
     under_way: int = 0
     rules_only: int = 0
+    housekeeping_only: int = 0
     unfinished: int = 0
 
 

@@ -57,6 +57,8 @@ class Session(Struct, gc=False):
     """Its requests were not all in one arm under one digest."""
     reached_arm: bool = False
     """Some request went to the arm, and not to a rule."""
+    housekeeping_only: bool = True
+    """Codex asks for titles and recaps under new session ids, which are no one's session."""
     last_answer: float = 0
     """When the arm last answered. This and `last_error` are 0 for never."""
     last_error: float = 0
@@ -85,6 +87,7 @@ def add_request(sessions: dict[SessionKey, Session], request: RequestLine, cost:
     if end > session.end:
         session.end = end
     session.inferred |= request.session_inferred
+    session.housekeeping_only &= request.work == "housekeeping"
     session.downgraded |= request.decision == "budget"
     _add_cost(session, request, cost)
     _add_status(session, request, end)

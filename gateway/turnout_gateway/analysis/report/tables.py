@@ -106,6 +106,7 @@ def left_out_remark(comparison: Comparison) -> str:
     reasons = {
         "already under way when the logs start": left_out.under_way,
         "served only by rules": left_out.rules_only,
+        "that only asked for a title or a summary": left_out.housekeeping_only,
         f"with no outcome and active in the last {QUIET_MINUTES} minutes": left_out.unfinished,
     }
     why = ", ".join(f"{number:,} {reason}" for reason, number in reasons.items() if number)
