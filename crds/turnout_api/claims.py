@@ -3,13 +3,15 @@
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 
 from turnout_api.model_backend import ModelBackendSpec
 from turnout_api.names import SUFFIXES
 from turnout_api.objects import Resource
 from turnout_api.outcome import Fault, Outcome, Reason
-from turnout_api.patterns import head, overlap
+from turnout_api.patterns import head, overlap, tail
+
+_FEW = 16
 
 
 def settle_claims(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -60,33 +62,51 @@ class _Register:
 
     def __init__(self) -> None:
         self._holders: dict[str, Resource] = {}
-        self._by_head: dict[str, list[str]] = {}
-        self._heads: list[str] = []
-        """Sorted."""
+        self._by_head, self._by_reversed_tail = _PrefixIndex(), _PrefixIndex()
 
     def claim(self, name: str, resource: Resource) -> tuple[str, Resource] | None:
         """Give `name` to `resource`, or return the name that is in the way, with its holder."""
         if holder := self._holders.get(name):
             return None if holder is resource else (name, holder)
-        # Within a namespace, precedence settles an overlap.
-        for other in self._with_a_like_head(head(name)):
+        reversed_tails = [tail(name + suffix)[::-1] for suffix in SUFFIXES]
+        # Two names can overlap only if both their ends agree, so search from the end that fewer share.
+        candidates = list(islice(self._by_head.related([head(name)]), _FEW))
+        if len(candidates) == _FEW:
+            searches = self._by_head.related([head(name)]), self._by_reversed_tail.related(reversed_tails)
+            candidates = [each for pair in zip(*searches, strict=False) for each in pair]
+        for other in candidates:
             holder = self._holders[other]
+            # Within a namespace, precedence settles an overlap.
             if holder.namespace != resource.namespace and _overlap_with_suffixes(name, other):
                 return other, holder
         self._holders[name] = resource
-        if head(name) not in self._by_head:
-            insort(self._heads, head(name))
-        self._by_head.setdefault(head(name), []).append(name)
+        self._by_head.add(head(name), name)
+        for key in reversed_tails:
+            self._by_reversed_tail.add(key, name)
         return None
 
-    def _with_a_like_head(self, own: str) -> Iterator[str]:
-        """The names whose head starts `own`, or starts with it. No others can overlap."""
-        for length in range(len(own)):
-            yield from self._by_head.get(own[:length], ())
-        index = bisect_left(self._heads, own)
-        while index < len(self._heads) and self._heads[index].startswith(own):
-            yield from self._by_head[self._heads[index]]
-            index += 1
+
+class _PrefixIndex:
+    """Names, each filed under a key."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, list[str]] = {}
+        self._sorted_keys: list[str] = []
+
+    def add(self, key: str, name: str) -> None:
+        if key not in self._names:
+            insort(self._sorted_keys, key)
+        self._names.setdefault(key, []).append(name)
+
+    def related(self, keys: list[str]) -> Iterator[str]:
+        """The names whose key is a prefix of one of `keys`, or has one of them as its prefix."""
+        for key in keys:
+            for length in range(len(key)):
+                yield from self._names.get(key[:length], ())
+            index = bisect_left(self._sorted_keys, key)
+            while index < len(self._sorted_keys) and self._sorted_keys[index].startswith(key):
+                yield from self._names[self._sorted_keys[index]]
+                index += 1
 
 
 def _overlap_with_suffixes(one: str, other: str) -> bool:

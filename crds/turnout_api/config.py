@@ -69,6 +69,10 @@ class Route(_Resolved):
     experiment: str | None = None
     """On a SplitRoute, a digest of the arms, their shares and what serves them."""
 
+    @property
+    def is_split(self) -> bool:
+        return self.kind == SplitRouteSpec.kind
+
     def all_backends(self) -> list[Backend]:
         """Its own backends, and those of the routes that it names."""
         return [backend for route in (self, *self.children) for backend in route.backends.values()]
@@ -82,7 +86,7 @@ class Route(_Resolved):
 
         A backend that a SplitRoute names appears as a route that serves it unrouted.
         """
-        if not isinstance(self.spec, SplitRouteSpec):
+        if not self.is_split:
             return {(self.kind, self.name): self}
         routes = (*self.children, *map(_unrouted, self.backends.values()))
         return {(route.kind, route.name): route for route in routes}

@@ -73,7 +73,7 @@ class Linker:
             [self.routes[key] for key in usable if key not in self._backends],
             experiment,
         )
-        fault = _own_first(resource, faults)
+        fault = _fault_to_report(resource, faults)
         return replace(
             outcome,
             unresolved=fault and replace(fault, partial=bool(usable)),
@@ -144,7 +144,7 @@ class Linker:
             if fault := self._fault_of(resource, path, _BACKEND, name, self.outcomes.get(keys[-1])):
                 faults.append(fault)
         if faults:
-            return Outcome(resource, unresolved=_own_first(resource, faults))
+            return Outcome(resource, unresolved=_fault_to_report(resource, faults))
         self._add_route(resource, spec, [self._backends[key] for key in keys])
         digests = [self.outcomes[key].digest for key in keys]
         return Outcome(resource, digest=digest(spec.model_dump_json(), *digests))
@@ -189,6 +189,6 @@ class Linker:
             )
 
 
-def _own_first(route: Resource, faults: list[Fault]) -> Fault | None:
-    """The fault to report. A wrong name in the route comes first, or a missing key would hide it."""
+def _fault_to_report(route: Resource, faults: list[Fault]) -> Fault | None:
+    """Choose a fault. A wrong name in the route comes first, or a missing key would hide it."""
     return min(faults, key=lambda fault: fault.culprit != route.key, default=None)

@@ -1,10 +1,11 @@
 """Finds the route that a client's `model` stands for, through aliases and suffixes."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from turnout_api.patterns import matches
+from turnout_api.patterns import head, matches
 
 _LONG_CONTEXT = "[1m]"
 """Claude Code's mark for a model with a long context. It makes no difference to routing."""
@@ -17,7 +18,8 @@ PICKER_MARK = "~claude"
 No name or pattern may hold a `~`, and the mark is removed before any is tried. So no one can claim a marked
 name, and it needs no place in `SUFFIXES`.
 """
-_MAX_CHARS = 512
+# A pattern's `*` takes in no other text, since the requested name goes into the log.
+_REQUESTABLE = re.compile(r"[-\w.:/@+~\[\]]{1,512}", re.ASCII)
 
 
 class Reading(NamedTuple):
@@ -43,20 +45,26 @@ class NameTable:
     def __init__(self, model_names: Iterable[str], aliases: Mapping[str, str]) -> None:
         self._exact = {alias: name for alias, name in aliases.items() if "*" not in alias}
         self._exact |= {name: name for name in model_names}
-        patterns = sorted((alias for alias in aliases if "*" in alias), key=lambda text: (-len(text), text))
-        self._patterns = [(pattern, aliases[pattern]) for pattern in patterns]
+        self._aliases = aliases
+        self._patterns_by_head: dict[str, list[str]] = {}
+        for pattern in (alias for alias in aliases if "*" in alias):
+            self._patterns_by_head.setdefault(head(pattern), []).append(pattern)
 
     def find(self, requested: str) -> Reading | None:
         """The model name that `requested` stands for. An exact name wins, then the longest pattern."""
-        if len(requested) > _MAX_CHARS:
+        if not _REQUESTABLE.fullmatch(requested):
             return None
         possible = readings(requested)
         for name, tier in possible:
             if name in self._exact:
                 return Reading(self._exact[name], tier)
-        for pattern, model_name in self._patterns:
+        whole = possible[0].name
+        patterns = [
+            each for end in range(len(whole) + 1) for each in self._patterns_by_head.get(whole[:end], ())
+        ]
+        for pattern in sorted(patterns, key=lambda text: (-len(text), text)):
             # The shortest reading first, or a `*` would take in the suffix.
             for name, tier in reversed(possible):
                 if matches(pattern, name):
-                    return Reading(model_name, tier)
+                    return Reading(self._aliases[pattern], tier)
         return None

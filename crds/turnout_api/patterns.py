@@ -22,10 +22,15 @@ def overlap(one: str, other: str) -> bool:
         return matches(one, other) if "*" in one else matches(other, one)
     # Each pattern's stars can take in all of the other's middle, so only the ends can disagree.
     short_head, long_head = sorted((head(one), head(other)), key=len)
-    short_tail, long_tail = sorted((one.rpartition("*")[2], other.rpartition("*")[2]), key=len)
+    short_tail, long_tail = sorted((tail(one), tail(other)), key=len)
     return long_head.startswith(short_head) and long_tail.endswith(short_tail)
 
 
 def head(pattern: str) -> str:
     """The text that every match starts with."""
     return pattern.partition("*")[0]
+
+
+def tail(pattern: str) -> str:
+    """The text that every match ends with."""
+    return pattern.rpartition("*")[2]

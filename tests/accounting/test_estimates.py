@@ -148,7 +148,16 @@ async def test_a_hidden_call_that_times_out_is_billed(model, gateway, billed, ro
 
 @pytest.mark.parametrize("wire", WIRES)
 @pytest.mark.parametrize(
-    "step", [Fail(400), Fail(429), Fail(500), Overflow(), Reset(), Say("No", fault=ErrorEvent(0, status=429))]
+    "step",
+    [
+        Fail(400),
+        Fail(429),
+        Fail(500),
+        Overflow(),
+        Reset(),
+        Say("No", fault=ErrorEvent(0, status=429)),
+        Say("No", fault=ErrorEvent(0, status=529, code="server_is_overloaded")),
+    ],
 )
 async def test_a_refused_call_costs_nothing(model, gateway, billed, wire, step):
     model.script("small", step)

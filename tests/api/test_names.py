@@ -1,5 +1,6 @@
 """Model names, aliases and patterns: who gets each, and which one a request means."""
 
+import random
 import re
 from itertools import product
 
@@ -8,7 +9,7 @@ import pytest
 from tests.api.resolving import in_cluster, reasons
 from tests.support.manifests import backend, placed, stage_route
 from turnout_api import bundle
-from turnout_api.names import NameTable
+from turnout_api.names import SUFFIXES, NameTable
 from turnout_api.patterns import matches, overlap
 
 
@@ -61,6 +62,7 @@ TABLE = NameTable(
         ("b~claudeig", None),
         ("Claude-opus", None),
         ("", None),
+        ("claude- any text\n<b>", None),
         ("claude-" + "x" * 506, None),
     ],
 )
@@ -117,6 +119,21 @@ def test_an_alias_that_overlaps_another_namespaces_is_a_conflict(first, second, 
     assert reasons(resolution) == ({"StageRoute/b/two": "Conflict"} if collide else {})
     assert resolution.config.aliases == {first: "one", "spare": "two"} | ({} if collide else {second: "two"})
     assert sorted(resolution.config.routes) == ["one", "two"]
+
+
+def test_among_many_patterns_with_one_head_exactly_those_that_overlap_are_refused():
+    chance, forms = random.Random(0), lambda name: [name + suffix for suffix in SUFFIXES]
+    endings = ("", "", "", ":capable", "[1m]")
+    aliases = [
+        f"claude-{chance.choice('*ab')}-t{chance.randrange(150)}{chance.choice(endings)}" for _ in range(150)
+    ]
+    objects = [each for n, alias in enumerate(aliases) for each in team(f"n{n}", f"r{n}", aliases=[alias])]
+
+    held = []
+    for alias in aliases:
+        if not any(overlap(own, theirs) for other in held for own in forms(alias) for theirs in forms(other)):
+            held.append(alias)
+    assert (list(in_cluster(*objects).config.aliases), 50 < len(held) < 150) == (held, True)
 
 
 def test_a_model_name_under_another_namespaces_pattern_is_refused_with_the_pattern_named():

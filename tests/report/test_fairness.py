@@ -124,3 +124,39 @@ def test_the_same_turns_estimate_counts_a_request_with_no_baseline_at_its_cost()
 def test_the_order_of_the_lines_changes_nothing():
     lines = crowded()[:1500] + [outcome("session-9", solved, 999, "client-9") for solved in (True, False)]
     assert report_of(random.Random(0).sample(lines, len(lines))) == report_of(lines)
+
+
+def test_a_saving_is_not_trusted_if_many_of_an_arms_sessions_are_unfinished():
+    done = sessions("strong", [2.0] * 40) + sessions("cheap", [1.0] * 40)
+
+    def experiment_with(running):
+        lines = [request(f"long-{number}", "cheap", 9.0, minute=60) for number in range(running)]
+        return experiment_of(done + lines, finished=False)
+
+    few, many = experiment_with(1), experiment_with(4)
+    assert "long_sessions_missing" not in warnings_of(few)
+    assert "strong has 0; cheap has 4" in warnings_of(many)["long_sessions_missing"]
+    assert [each["arms"][1]["summary"].endswith("unfinished to trust this") for each in (few, many)] == [
+        False,
+        True,
+    ]
+
+
+def test_an_arm_whose_clients_hang_up_more_often_is_not_simply_called_cheap():
+    def experiment_with(**hang_ups):
+        lines = sessions("strong", [2.0] * 40) + sessions("slow", [1.0] * 40)
+        lines += [
+            later(f"{arm}-{n}", arm, 0, status=499) for arm, count in hang_ups.items() for n in range(count)
+        ]
+        return experiment_of(lines)
+
+    even, uneven = experiment_with(strong=4, slow=5), experiment_with(slow=30)
+    assert "uneven_interruptions" not in warnings_of(even)
+    assert "30 of 40 sessions in slow" in warnings_of(uneven)["uneven_interruptions"]
+    assert uneven["arms"][1]["summary"].endswith("hung up on 75% of its sessions, and on 0% of the control's")
+
+
+def test_another_programs_later_line_does_not_make_sessions_finished():
+    assert (
+        experiment_of([request(), event("cache warmed", 120)], finished=False)["left_out"]["unfinished"] == 1
+    )

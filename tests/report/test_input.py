@@ -171,3 +171,13 @@ def test_a_wrong_path_is_an_error_of_one_line(tmp_path, monkeypatch, arguments, 
     monkeypatch.chdir(tmp_path)
     result = run(*arguments, data=PLAIN)
     assert (result.exit_code, result.stderr) == (1, f"error: {error}\n")
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_cut_export_that_holds_lines_as_strings_is_read_up_to_the_cut(indent):
+    values = [["1", line] for line in text_of([request(f"s{n}") for n in range(40)]).splitlines()]
+    export = json.dumps(
+        {"data": {"result": [{"stream": {"app": "turnout"}, "values": values}]}}, indent=indent
+    )
+    result = run("-", "--json", data=export[:-300])
+    assert (json.loads(result.stdout)["spend"]["requests"], "repeated" in result.stderr) == (39, False)

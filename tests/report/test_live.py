@@ -18,7 +18,7 @@ def finishes_after(turns):
     def reply(seen):
         done = len(seen.body["messages"]) >= 2 * turns - 1
         calls = [] if done else [Call("Bash", {"command": "make"})]
-        return Say("OK", calls=calls, usage=Tokens(output=10_000))
+        return Say("OK", calls=calls, usage=Tokens(input=5000, output=5000))
 
     return reply
 

@@ -241,6 +241,13 @@ async def test_metrics_count_each_arms_sessions_turns_and_cost_and_outlive_a_rel
     assert await metric(running, "turnout_requests_total", route="coder") == 0
 
 
+async def test_a_session_that_began_on_another_route_is_still_counted_for_its_arm(model, gateway):
+    running = await gateway(*manifests(model))
+    for name in ("coder", "team"):
+        await ask(running, STRONG, model=name)
+    assert await metric(running, "turnout_arm_sessions_total") == 1
+
+
 async def test_tokens_are_counted_by_the_sessions_arm(model, gateway):
     running = await gateway(*manifests(model))
     body, headers = request_body("messages", "team"), {"x-turnout-session-id": STRONG}

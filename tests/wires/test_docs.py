@@ -10,7 +10,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 async def test_the_sdk_example_runs(model, gateway, monkeypatch):
     [example] = re.findall(r"```python\n(.*?)```", (DOCS / "clients.md").read_text(), re.DOTALL)
-    monkeypatch.setenv("TURNOUT_URL", (await gateway(backend("coder", model))).url)
+    monkeypatch.setenv("TURNOUT_URL", (await gateway(backend("team", model))).url)
     monkeypatch.setenv("TURNOUT_KEY", "any")
     monkeypatch.setenv("no_proxy", "*")
     printed = []

@@ -49,11 +49,13 @@ def baseline_of(record: Record, answers: Sequence[tuple[Attempt, float]]) -> flo
     if record.status >= 400:
         return wasted + paid  # Half an answer saves nothing, however cheap it was.
     if answer.backend.name != strong.name:
-        return wasted + paid + _extra_at(strong.price, answer, record.warm_share)
+        return wasted + paid + _extra_cost_at(strong.price, answer, record.warm_share)
     # The strong model answered, so the most that routing can have done is let its cache go cold.
     decision = record.tier_decision
     moved = record.fallbacks or (decision and (decision.switched or decision.classifier))
-    return wasted + paid + (min(_extra_at(strong.price, answer, record.warm_share), 0.0) if moved else 0.0)
+    return (
+        wasted + paid + (min(_extra_cost_at(strong.price, answer, record.warm_share), 0.0) if moved else 0.0)
+    )
 
 
 def _strong_of(route: Route) -> Backend | None:
@@ -65,7 +67,7 @@ def _strong_of(route: Route) -> Backend | None:
     return route.backends[name] if name else None
 
 
-def _extra_at(price: Price, answer: Attempt, warm_share: float) -> float:
+def _extra_cost_at(price: Price, answer: Attempt, warm_share: float) -> float:
     """How much more the answering model's own tokens would cost at `price`, with a warm cache."""
     own = answer.backend.price
     assert own is not None
@@ -86,13 +88,14 @@ def _asked_for_cheap(record: Record, strong: Backend) -> bool:
 @lru_cache(maxsize=1024)
 def _is_cheaper(requested: str, strong: str, *route_models: str) -> bool:
     """Whether `requested` names a cheap model, or another of the route's models than the `strong` one."""
-    requested, strong = _bare(requested), _bare(strong)
+    requested, strong = bare_name(requested), bare_name(strong)
     if (cheap := _CHEAP_MODEL.search(requested)) and (cheap[1] or cheap[0]) not in re.split(r"\W", strong):
         return True
-    return requested != strong and requested in map(_bare, route_models)
+    return requested != strong and requested in map(bare_name, route_models)
 
 
-def _bare(model: str) -> str:
+def bare_name(model: str) -> str:
+    """A model's id in the form by which two names of one model compare equal."""
     return _DECORATION.sub("", model.lower())
 
 

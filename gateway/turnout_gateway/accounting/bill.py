@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turnout_api.config import Route
 from turnout_api.price import Price
-from turnout_gateway.accounting.baseline import baseline_of
+from turnout_gateway.accounting.baseline import bare_name, baseline_of
 from turnout_gateway.accounting.prices import cost, search_cost
 from turnout_gateway.conversation.charges import EstimateCause
 from turnout_gateway.conversation.record import Attempt, Record
@@ -76,5 +76,8 @@ def _cost_of(attempt: Attempt, route: Route | None) -> float | None:
 
 def _price_of_model(model: str, route: Route) -> Price | None:
     """The price of a model that a provider ran on its own, if one of the route's backends serves it too."""
-    backends = (each for each in route.all_backends() if model in (each.spec.model, each.spec.catalog_model))
-    return next((backend.price for backend in backends if backend.price), None)
+    for backend in route.all_backends():
+        names = backend.spec.model, backend.spec.catalog_model or backend.spec.model
+        if backend.price and bare_name(model) in map(bare_name, names):
+            return backend.price
+    return None

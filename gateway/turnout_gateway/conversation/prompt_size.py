@@ -33,13 +33,7 @@ class PromptSize(NamedTuple):
 
 
 def prompt_size(request: Request) -> PromptSize:
-    """The size of the prompt. That of the client's own request is worked out once."""
-    if request.items_index or request.preamble:
-        return _estimate(request)
-    contents = request.store.contents
-    if contents.prompt_size is None:
-        contents.prompt_size = _estimate(request)
-    return PromptSize(*contents.prompt_size)
+    return PromptSize(*request.measured_by(_estimate))
 
 
 def repeated_share(request: Request) -> float:
@@ -102,7 +96,7 @@ def _text_bytes(json: bytes) -> int:
             size -= end - start
             attachments += 1
         elif _SIGNATURE.search(opening):
-            size -= strides * stride  # It also stands for the short ones that fall between samples.
+            size -= strides * stride  # Counted by its samples, to allow for short signatures that none hit.
         else:
             continue
         samples[index:past_last_string] = [b""] * strides

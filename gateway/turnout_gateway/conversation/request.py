@@ -1,6 +1,6 @@
 """A request for one model turn. Algorithms make edited copies of it, and a wire writes one out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -83,6 +83,15 @@ class Request(Struct, frozen=True, eq=False):
             for text in (*self.options.instructions, *texts)
             if text.strip() and not text.startswith(ATTRIBUTION)
         ]
+
+    def measured_by(self, estimate: Callable[["Request"], tuple[int, int]]) -> tuple[int, int]:
+        """The prompt's size by `estimate`, which runs once for all copies with the client's own prompt."""
+        if self.items_index or self.preamble:
+            return estimate(self)
+        contents = self.store.contents
+        if contents.prompt_size is None:
+            contents.prompt_size = estimate(self)
+        return contents.prompt_size
 
     def with_items(self, items: list[Item]) -> "Request":
         histories = self.store.contents.histories

@@ -27,6 +27,7 @@ from turnout_gateway.wires.registry import WIRES
 T = TypeVar("T")
 # Some servers refuse a request with an error event, after their 200.
 _REFUSALS = ("overflow", "rate_limit", "upstream_auth", "upstream_4xx")
+_OVERLOADED = (503, 529)
 
 
 class IncomingReply:
@@ -48,11 +49,12 @@ class IncomingReply:
                     if attempt.first_token is None and reader.phase:
                         attempt.first_token = time.monotonic()
                     if take is not None:
-                        reader.meter.need_prompt()
+                        reader.meter.estimate_prompt_early()
                         await take(batch, reader.reply is not None)
                 return reader.reply
         except UpstreamError as error:
-            refused = error.reason in _REFUSALS and not reader.phase and not reader.meter.reported.prompt
+            is_refusal = error.reason in _REFUSALS or error.status in _OVERLOADED
+            refused = is_refusal and not reader.phase and not reader.meter.reported.prompt
             raise
         finally:
             if not refused:

@@ -49,7 +49,7 @@ class Catalog:
                 raise Unavailable(f"Model '{found.name}' is not available: {self.config.broken[found.name]}")
             if not found.tier:
                 return route
-            if route.experiment:
+            if route.is_split:
                 raise BadRequest(
                     f"Model '{found.name}' is a SplitRoute, which chooses for itself. Remove ':{found.tier}'."
                 )

@@ -109,7 +109,7 @@ async def _admit(
     asked_for = catalog.find(request.model)
     # An experiment needs a session for every request.
     facts = read_facts(
-        request, caller, infer_with=services.settings.peer_token if asked_for.experiment else None
+        request, caller, infer_with=services.settings.peer_token if asked_for.is_split else None
     )
     record.route, record.stream, record.facts = asked_for, request.stream, facts
     delegations = catalog.delegations(asked_for, facts, caller)

@@ -21,13 +21,13 @@ class SessionApi:
 
     async def view(self, http: web.Request) -> Json | str:
         sender = await self._state.authenticate(http)
-        shares = await self._tallies.gather(tally_key(sender.client, http.match_info["id"]))
-        if not shares:
+        by_origin = await self._tallies.gather(tally_key(sender.client, http.match_info["id"]))
+        if not by_origin:
             raise NotFound(
                 "This client has no such session. A session appears once a request of it has ended."
             )
-        view = session_view(shares.values())
-        return status_line(view) if http.headers.get("Accept", "").startswith("text/plain") else view
+        view = session_view(by_origin.values())
+        return status_line(view) if http.headers.get("Accept", "").lower().startswith("text/plain") else view
 
     async def outcome(self, http: web.Request) -> Json:
         """Log the outcome, whether or not a pod still knows the session: the logs may well have it."""

@@ -50,7 +50,7 @@ class Tally(Struct):
     """Some of the cost is not exact."""
 
 
-Shares = dict[str, Tally]
+TalliesByOrigin = dict[str, Tally]
 """A session's tallies, by the process that counted each."""
 
 
@@ -58,11 +58,11 @@ def tally_key(client: str, session: str) -> str:
     return blake2b(ascii((client, session)).encode(), digest_size=16).hexdigest()
 
 
-def merge(shares: Shares, more: Shares) -> None:
-    """Add `more` into `shares`. Of two copies of one tally, the one with more requests is the newer."""
+def merge(by_origin: TalliesByOrigin, more: TalliesByOrigin) -> None:
+    """Add `more` into `by_origin`. Of two copies of one tally, the one with more requests is the newer."""
     for origin, tally in more.items():
-        if origin not in shares or tally.requests > shares[origin].requests:
-            shares[origin] = tally
+        if origin not in by_origin or tally.requests > by_origin[origin].requests:
+            by_origin[origin] = tally
 
 
 class Tallies:
@@ -71,43 +71,44 @@ class Tallies:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes, self._bytes = max_bytes, 0
         self._origin = secrets.token_hex(8)  # A restarted pod keeps its name, and counts from zero.
-        self.sessions: OrderedDict[str, Shares] = OrderedDict()
+        self.sessions: OrderedDict[str, TalliesByOrigin] = OrderedDict()
 
     def count(self, record: Record, bill: Bill) -> bool:
-        """Add a finished request to its session. True if it is the one that started the session."""
+        """Add a finished request to its session. True if it is the one that started it in an arm."""
         if not record.facts.session:
             return False
-        shares = self._take(tally_key(record.client, record.facts.session))
-        starts = record.facts.opens_session and not any(tally.opened for tally in shares.values())
-        tally = shares.setdefault(self._origin, Tally())
+        by_origin = self._take(tally_key(record.client, record.facts.session))
+        opens = record.facts.opens_session and record.arm is not None
+        starts = opens and not any(tally.opened for tally in by_origin.values())
+        tally = by_origin.setdefault(self._origin, Tally())
         tally.opened |= starts
         _add(tally, record, bill)
-        self._account_for(shares)
+        self._account_for(by_origin)
         return starts
 
-    def receive(self, sessions: dict[str, Shares]) -> None:
+    def receive(self, sessions: dict[str, TalliesByOrigin]) -> None:
         """Keep the tallies of a pod that is leaving."""
         for key, more in sessions.items():
             for tally in more.values():
                 _share_strings(tally)
-            merge(shares := self._take(key), more)
-            self._account_for(shares)
+            merge(by_origin := self._take(key), more)
+            self._account_for(by_origin)
 
-    def _take(self, key: str) -> Shares:
-        """Make a session the newest and return its shares. Pass them to `_account_for` once changed."""
-        shares = self.sessions.setdefault(key, {})
+    def _take(self, key: str) -> TalliesByOrigin:
+        """Make a session the newest and return its tallies. Pass them to `_account_for` once changed."""
+        by_origin = self.sessions.setdefault(key, {})
         self.sessions.move_to_end(key)
-        self._bytes -= _size(shares)
-        return shares
+        self._bytes -= _size(by_origin)
+        return by_origin
 
-    def _account_for(self, shares: Shares) -> None:
-        self._bytes += _size(shares)
+    def _account_for(self, by_origin: TalliesByOrigin) -> None:
+        self._bytes += _size(by_origin)
         while self._bytes > self._max_bytes:
             self._bytes -= _size(self.sessions.popitem(last=False)[1])
 
 
-def _size(shares: Shares) -> int:
-    return sum([_TALLY_BYTES + _TURN_BYTES * len(tally.latest) for tally in shares.values()])
+def _size(by_origin: TalliesByOrigin) -> int:
+    return sum([_TALLY_BYTES + _TURN_BYTES * len(tally.latest) for tally in by_origin.values()])
 
 
 def _add(tally: Tally, record: Record, bill: Bill) -> None:

@@ -70,6 +70,14 @@ def from_upstream(decoder: Decoder[T], data: bytes | Raw) -> T:
         ) from None
 
 
+def try_convert(value: object, kind: type[T]) -> T | None:
+    """Read decoded JSON as `kind`, or return None. For details that must not fail a whole reply."""
+    try:
+        return None if value is None else msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return None
+
+
 def try_decode(decoder: Decoder[T], data: bytes | Raw) -> T | None:
     """Decode JSON, or return None if it does not fit the decoder."""
     try:

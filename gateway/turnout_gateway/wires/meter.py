@@ -8,6 +8,8 @@ from turnout_gateway.conversation.charges import NO_EXTRAS, EstimateCause, Extra
 from turnout_gateway.conversation.reply import Usage
 
 _MAX_COUNT = 2**40
+# A final report's zero is overruled only by an estimate of more tokens than this. Smaller ones are too rough.
+_NEXT_TO_NOTHING = 100
 # The values of `service_tier`, `speed` and `inference_geo` that mean the ordinary price.
 _STANDARD_TERMS = (None, "", "standard", "default", "auto", "on_demand", "global", "not_available")
 # The providers' own tools that are charged apart from tokens, in units that a price has no field for.
@@ -32,30 +34,20 @@ class Meter:
         self.reported = Usage()
         self.output_is_final = False
         self.iterations: Sequence[Iteration] = ()
-        self.context: Usage | None = None
-        """The last iteration of the answer. Its prompt, and not the total, is the conversation's size."""
+        self.last_answer_iteration: Usage | None = None
+        """Its prompt, and not the total of all iterations, is the conversation's size."""
         self.searches_seen = 0
         self._searches_reported: int | None = None
-        self._prompt_is_final = False
         self._guess_prompt = guess_prompt
         self._causes: list[EstimateCause] = []
 
-    def count(self, usage: Usage, *, final: bool, has_prompt: bool) -> None:
-        """Take a report. It is `final` if no output can follow, and `has_prompt` even if that is zero."""
+    def count(self, usage: Usage, *, final: bool) -> None:
+        """Take a report whose prompt counts include earlier reports'. No output follows a `final` one."""
         old = self.reported
-        cached, written = usage.cached or old.cached, usage.cache_creation or old.cache_creation
-        # No plain input is the truth if the same prompt has now all been put down to the cache.
-        moved = cached + written == old.prompt
-        self.reported = Usage(
-            usage.input or (0 if moved else old.input),
-            cached,
-            written,
-            usage.output or old.output,
-            usage.reasoning or old.reasoning,
-            min(usage.cache_creation_1h or old.cache_creation_1h, written),
+        self.reported = structs.replace(
+            usage, output=usage.output or old.output, reasoning=usage.reasoning or old.reasoning
         )
-        # A zero is believed only beside a real count. A report that is all zeros says nothing.
-        self._prompt_is_final |= final and has_prompt and usage.output > 0
+        # A report that is all zeros says nothing.
         self.output_is_final |= final and bool(usage.output or (usage.prompt and not old.output))
 
     def count_searches(self, searches: int | None) -> None:
@@ -72,7 +64,7 @@ class Meter:
         if name in _CHARGED_TOOLS:
             self._note("hosted_tool")
 
-    def need_prompt(self) -> None:
+    def estimate_prompt_early(self) -> None:
         """Estimate the prompt now if it is not yet reported, because the request's body is about to go."""
         if not self.reported.prompt:
             self._guess_prompt()
@@ -80,8 +72,8 @@ class Meter:
     def for_client(self, output_seen: Callable[[], int]) -> Usage:
         """The usage to tell the client, which compacts by it. An estimate claims no cache hit."""
         usage = self._with_output(self.reported, output_seen)
-        if self.context:
-            return structs.replace(self.context, output=usage.output, reasoning=usage.reasoning)
+        if self.last_answer_iteration:
+            return structs.replace(self.last_answer_iteration, output=usage.output, reasoning=usage.reasoning)
         return usage if usage.prompt else structs.replace(usage, input=self._guess_prompt().prompt)
 
     def for_bill(self, output_seen: Callable[[], int], *, complete: bool) -> tuple[Usage, Extras]:
@@ -91,8 +83,9 @@ class Meter:
             usage = sum((each.usage for each in self.iterations), Usage(reasoning=self.reported.reasoning))
         else:
             usage = self._with_output(self.reported, output_seen)
-            if not (usage.prompt or self._prompt_is_final):
-                usage += self._guess_prompt()
+            if not usage.prompt:
+                guess = self._guess_prompt()
+                usage += Usage() if self.output_is_final and guess.prompt <= _NEXT_TO_NOTHING else guess
         if (not self.iterations and usage != self.reported) or not (complete or self.output_is_final):
             causes = ["no_usage", *causes]
         searches = self._searches_reported
@@ -103,7 +96,7 @@ class Meter:
         return usage, NO_EXTRAS
 
     def _with_output(self, usage: Usage, output_seen: Callable[[], int]) -> Usage:
-        if self.output_is_final:
+        if self.output_is_final and (usage.output or output_seen() <= _NEXT_TO_NOTHING):
             return usage
         return structs.replace(usage, output=max(usage.output, output_seen()))
 

@@ -77,7 +77,7 @@ def count_usage(
         cached = min(max(cached - written, 0), total - written)
     reasoning = sane(more.reasoning_tokens) if more else 0
     usage = Usage(total - cached - written, cached, written, sane(output), reasoning)
-    meter.count(usage, final=final, has_prompt=prompt is not None)
+    meter.count(usage, final=final)
 
 
 def error_message(error: TurnoutError) -> str:

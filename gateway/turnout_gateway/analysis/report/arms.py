@@ -10,13 +10,13 @@ from turnout_gateway.analysis.report.intervals import (
     unseen_share,
 )
 from turnout_gateway.analysis.report.money import to_usd
-from turnout_gateway.analysis.report.results import Arm, Figure
+from turnout_gateway.analysis.report.results import ArmResult, Figure
 from turnout_gateway.analysis.report.sessions import Session
 
 _CENT = 0.01
 
 
-def measure_arms(sessions_by_arm: Mapping[str, list[Session]], control: str | None) -> list[Arm]:
+def measure_arms(sessions_by_arm: Mapping[str, list[Session]], control: str | None) -> list[ArmResult]:
     """Measure every arm, and return them by name with the control first."""
     arms = {name: _totals(name, sessions) for name, sessions in sessions_by_arm.items()}
     # An arm that has cost nothing so far may yet call a paid model, and this is what that is taken to cost.
@@ -31,8 +31,8 @@ def measure_arms(sessions_by_arm: Mapping[str, list[Session]], control: str | No
     return sorted(arms.values(), key=lambda arm: (arm.name != control, arm.name))
 
 
-def _totals(name: str, sessions: list[Session]) -> Arm:
-    arm = Arm(
+def _totals(name: str, sessions: list[Session]) -> ArmResult:
+    arm = ArmResult(
         name=name,
         sessions=len(sessions),
         turns=sum(session.turns for session in sessions),
@@ -41,6 +41,7 @@ def _totals(name: str, sessions: list[Session]) -> Arm:
         sessions_solved=sum(session.solved is True for session in sessions),
         sessions_unpriced=sum(session.unpriced for session in sessions),
         sessions_ended_on_error=sum(session.ended_on_error for session in sessions),
+        sessions_interrupted=sum(session.interrupted for session in sessions),
         sessions_downgraded=sum(session.downgraded for session in sessions),
         sessions_outlived_experiment=sum(session.outlived_experiment for session in sessions),
     )
@@ -54,16 +55,16 @@ def _totals(name: str, sessions: list[Session]) -> Arm:
     return arm
 
 
-def _add_figures(arm: Arm, sessions: list[Session], paid_session: float) -> Resampled | None:
+def _add_figures(arm: ArmResult, sessions: list[Session], paid_session: float) -> Resampled | None:
     """Fill in the arm's own figures. Returns its cost per session, if that is known and above 0."""
     if not sessions:
         return None
 
     def measure(
-        amounts: list[float], counts: list[int], if_not_zero: float
+        amounts: list[float], counts: list[int], typical_amount: float
     ) -> tuple[Figure, Resampled | None]:
         if not any(amounts):
-            return Figure(0.0, 0.0, if_not_zero * unseen_share(sum(counts))), None
+            return Figure(0.0, 0.0, typical_amount * unseen_share(sum(counts))), None
         resampled = resample_ratio(amounts, counts, seed=arm.name)
         return resampled.figure(), resampled
 
@@ -81,7 +82,7 @@ def _add_figures(arm: Arm, sessions: list[Session], paid_session: float) -> Resa
     return cost
 
 
-def _saving(arm: Arm, cost: Resampled | None, control_cost: Resampled | None) -> Figure | None:
+def _saving(arm: ArmResult, cost: Resampled | None, control_cost: Resampled | None) -> Figure | None:
     if arm.cost_per_session is None or control_cost is None:
         return None
     if cost is None:

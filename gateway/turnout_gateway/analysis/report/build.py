@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from turnout_gateway.analysis.report.cautions import cautions_for_report
 from turnout_gateway.analysis.report.experiments import experiments_in
 from turnout_gateway.analysis.report.logs import Logs
-from turnout_gateway.analysis.report.outcomes import Outcome, apply_outcomes
+from turnout_gateway.analysis.report.outcomes import GivenOutcome, apply_outcomes
 from turnout_gateway.analysis.report.results import Report
 
 
-def build_report(logs: Logs, outcomes: list[Outcome], *, finished: bool) -> Report:
+def build_report(logs: Logs, outcomes: list[GivenOutcome], *, finished: bool) -> Report:
     """With `finished`, sessions that were still active as the logs end are compared too."""
     outcome_counts = apply_outcomes(logs, outcomes)
     spend = logs.spend.spend()

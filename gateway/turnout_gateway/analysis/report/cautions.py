@@ -3,16 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 
-from turnout_gateway.analysis.report.intervals import difference, share_of
+from turnout_gateway.analysis.report.doubts import fails_often, many_unfinished, uneven, unevenly_interrupted
 from turnout_gateway.analysis.report.numbers import money, percent
-from turnout_gateway.analysis.report.results import Arm, Caution, Comparison, OutcomeCounts, Spend
-from turnout_gateway.analysis.report.sentences import fails_often
+from turnout_gateway.analysis.report.results import ArmResult, Caution, Comparison, OutcomeCounts, Spend
 from turnout_gateway.analysis.report.thresholds import (
     ENOUGH_SESSIONS,
     FAR_FROM_SHARE,
     NOTABLE_SHARE,
     QUIET_MINUTES,
-    UNEVEN_GAP,
 )
 from turnout_gateway.analysis.text import counted
 
@@ -71,6 +69,13 @@ def _about_missing_sessions(comparison: Comparison) -> Iterator[Caution]:
         )
     elif not compared:
         yield Caution("no_sessions", "Nothing is left to compare.")
+    if any(map(many_unfinished, comparison.arms)):
+        yield Caution(
+            "long_sessions_missing",
+            "Unfinished sessions are left out: "
+            f"{_listed(comparison.arms, lambda arm: f'{arm.left_unfinished:,}')}. They tend to be the long "
+            "ones, so an arm that takes more turns looks cheaper than it is. Use logs that go on for longer.",
+        )
     if compared and (small := [arm for arm in comparison.arms if arm.sessions < ENOUGH_SESSIONS]):
         yield Caution(
             "few_sessions",
@@ -92,13 +97,19 @@ def _about_control(comparison: Comparison) -> Iterator[Caution]:
     yield Caution("no_saving", f"No saving can be given, as {why}.")
 
 
-def _about_costs(arms: list[Arm]) -> Iterator[Caution]:
+def _about_costs(arms: list[ArmResult]) -> Iterator[Caution]:
     if failing := [arm for arm in arms if fails_often(arm)]:
         yield Caution(
             "errors",
             "Some sessions were refused or ended on an error: "
             f"{_parts(failing, lambda arm: arm.sessions_ended_on_error)}. "
             "A session that is cut off costs little, so a broken arm looks cheap.",
+        )
+    if unevenly_interrupted(arms):
+        yield Caution(
+            "uneven_interruptions",
+            "More sessions end with the client hanging up in some arms than in others: "
+            f"{_parts(arms, lambda arm: arm.sessions_interrupted)}. An arm that hangs looks cheap.",
         )
     if unpriced := [arm for arm in arms if arm.sessions_unpriced]:
         yield Caution(
@@ -113,8 +124,10 @@ def _about_costs(arms: list[Arm]) -> Iterator[Caution]:
         amounts = ", ".join(
             f"{money(arm.estimated_usd)} of {money(arm.cost_usd)} in {arm.name}" for arm in estimated
         )
-        yield Caution("estimated", f"Some cost is estimated, as a backend reported no usage: {amounts}.")
-    if _uneven(arms, lambda arm: arm.sessions_downgraded):
+        yield Caution(
+            "estimated", f"Some cost is estimated: {amounts}. The logs' estimated_because says why."
+        )
+    if uneven(arms, lambda arm: arm.sessions_downgraded):
         yield Caution(
             "uneven_downgrades",
             "Budget downgrades fall unevenly on the arms: "
@@ -130,7 +143,7 @@ def _about_costs(arms: list[Arm]) -> Iterator[Caution]:
         )
 
 
-def _about_outcomes(arms: list[Arm]) -> Iterator[Caution]:
+def _about_outcomes(arms: list[ArmResult]) -> Iterator[Caution]:
     abandoned = "a session that was abandoned looks cheap"
     if not any(arm.sessions_with_outcome for arm in arms):
         yield Caution(
@@ -138,7 +151,7 @@ def _about_outcomes(arms: list[Arm]) -> Iterator[Caution]:
         )
         return
     with_outcome = _parts(arms, lambda arm: arm.sessions_with_outcome)
-    if _uneven(arms, lambda arm: arm.sessions_with_outcome):
+    if uneven(arms, lambda arm: arm.sessions_with_outcome):
         yield Caution(
             "uneven_outcomes",
             f"Outcomes fall unevenly on the arms: {with_outcome}. If failed sessions tend to give none, "
@@ -154,10 +167,10 @@ def _about_outcomes(arms: list[Arm]) -> Iterator[Caution]:
         yield Caution("few_outcomes", f"Too few outcomes to judge quality: {outcomes}.")
 
 
-def _about_shares(arms: list[Arm]) -> Iterator[Caution]:
+def _about_shares(arms: list[ArmResult]) -> Iterator[Caution]:
     total = sum(arm.sessions for arm in arms)
 
-    def is_far(arm: Arm) -> bool:
+    def is_far(arm: ArmResult) -> bool:
         if arm.share is None:
             return False
         deviation = math.sqrt(total * arm.share * (1 - arm.share))
@@ -173,16 +186,9 @@ def _about_shares(arms: list[Arm]) -> Iterator[Caution]:
         )
 
 
-def _uneven(arms: list[Arm], count: Callable[[Arm], int]) -> bool:
-    """Whether the sessions that `count` counts are a much larger share of one arm than of another."""
-    shares = sorted((share_of(count(arm), arm.sessions) for arm in arms), key=lambda share: share.value)
-    gap = difference(shares[-1], shares[0])
-    return gap.excludes_zero or round(gap.value, 6) >= UNEVEN_GAP
-
-
-def _listed(arms: list[Arm], describe: Callable[[Arm], str]) -> str:
+def _listed(arms: list[ArmResult], describe: Callable[[ArmResult], str]) -> str:
     return "; ".join(f"{arm.name} has {describe(arm)}" for arm in arms)
 
 
-def _parts(arms: list[Arm], count: Callable[[Arm], int]) -> str:
+def _parts(arms: list[ArmResult], count: Callable[[ArmResult], int]) -> str:
     return ", ".join(f"{count(arm):,} of {counted(arm.sessions, 'session')} in {arm.name}" for arm in arms)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from turnout_gateway.analysis.report.results import Arm, Comparison, Figure
+from turnout_gateway.analysis.report.results import ArmResult, Comparison, Figure
 from turnout_gateway.analysis.report.sentences import Verdict, cost_verdict, solved_verdict
 from turnout_gateway.analysis.report.tables import COST, SAVING, SOLVED, Measure, has_estimate
 from turnout_gateway.analysis.report.thresholds import ENOUGH_SESSIONS
@@ -53,7 +53,7 @@ def chart_of(comparison: Comparison, measure: Measure) -> Chart | None:
     return Chart(measure, rows, _ticks(min(values), max(values)), reference)
 
 
-def _row(arm: Arm, comparison: Comparison, measure: Measure) -> Row:
+def _row(arm: ArmResult, comparison: Comparison, measure: Measure) -> Row:
     figure, control = measure.of(arm), comparison.control_arm
     if arm is control:
         return Row(arm.name, figure, "control", None)

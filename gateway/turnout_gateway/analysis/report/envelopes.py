@@ -22,6 +22,7 @@ class Damaged:
 _decode_line = msgspec.json.Decoder(RequestLine | OutcomeLine).decode
 _decode_json_at = json.JSONDecoder().raw_decode
 _OBJECT_START = re.compile(r'\{\s*(?:"|$)')
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 # Each try may read to the record's end, so a long broken record would otherwise take quadratic time.
 _MAX_FAILED_TRIES = 16
 
@@ -48,7 +49,7 @@ def _read_object(text: str) -> list[Line | Damaged]:
 
 
 def _search_text(text: str) -> Iterator[Line | Damaged]:
-    position = failures = 0
+    position = failures = read_to = 0
     while failures < _MAX_FAILED_TRIES and (start := _OBJECT_START.search(text, position)):
         try:
             value, position = _decode_json_at(text, start.start())
@@ -56,9 +57,21 @@ def _search_text(text: str) -> Iterator[Line | Damaged]:
             # A whole line may follow the broken one, as when a cut file and another are joined.
             position, failures = start.end(), failures + 1
         else:
+            if failures:
+                yield from _search_strings(text[read_to : start.start()])
+            read_to = position
             yield from _search_object(value, None)
     if failures:
+        yield from _search_strings(text[read_to:])
         yield Damaged()
+
+
+def _search_strings(broken_json: str) -> Iterator[Line | Damaged]:
+    """Find the lines that a cut export holds as strings, outside any whole object."""
+    for string in _STRING.findall(broken_json):
+        if '"event\\' in string:
+            with suppress(ValueError):
+                yield from lines_in(json.loads(string))
 
 
 def _search_object(fields: dict[str, Any], outer_time: object) -> Iterator[Line | Damaged]:

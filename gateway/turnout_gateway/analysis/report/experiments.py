@@ -1,6 +1,6 @@
 """Sorts sessions into experiments, and decides which of them can be compared fairly."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
 from turnout_gateway.analysis.report.arms import measure_arms
@@ -13,7 +13,7 @@ from turnout_gateway.analysis.report.thresholds import QUIET_MINUTES
 
 
 def experiments_in(logs: Logs, *, finished: bool) -> list[Experiment]:
-    """Every experiment, by route. Of a route's, the one in which a session began last comes first."""
+    """Every experiment, by route. Within a route, the newest comes first."""
     groups: dict[tuple[str, str], list[Session]] = defaultdict(list)
     for key, session in logs.sessions.items():
         groups[key.route, session.first.placement.digest].append(session)
@@ -47,7 +47,7 @@ def _experiment(route: str, digest: str, sessions: list[Session], quiet_since: f
 def _compare(
     sessions: list[Session], control: str | None, shares: dict[str, float], quiet_since: float
 ) -> Comparison:
-    left_out = LeftOut()
+    left_out, unfinished = LeftOut(), Counter[str]()
     sessions_by_arm: dict[str, list[Session]] = {name: [] for name in shares}
     for session in sessions:
         if session.housekeeping_only:
@@ -58,12 +58,14 @@ def _compare(
             left_out.under_way += 1
         elif session.solved is None and session.end > quiet_since:
             left_out.unfinished += 1
+            unfinished[session.first.placement.arm] += 1
         else:
             sessions_by_arm[session.first.placement.arm].append(session)
     arms = measure_arms(sessions_by_arm, control)
     comparison = Comparison(control=control, arms=arms, left_out=left_out, warnings=[])
     for arm in arms:
-        arm.share = shares[arm.name] or None
+        arm.share, arm.left_unfinished = shares[arm.name] or None, unfinished[arm.name]
+    for arm in arms:
         arm.summary = summary_of(arm, comparison)
     comparison.warnings = cautions_for(comparison)
     return comparison

@@ -1,7 +1,7 @@
 """The gateway's log lines, with the fields that a report reads. `telemetry/audit.py` writes them."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -62,11 +62,22 @@ class OutcomeLine(Struct, tag_field="event", tag="outcome"):
 
 
 class OtherLine(Struct):
-    """Any other event. It only shows how long the logs go on."""
+    """Any other event of a gateway. It only shows how long the logs go on."""
 
     time: Time
     level: str
-    event: str
+    event: Literal[
+        "started",
+        "config_loaded",
+        "config_rejected",
+        "peer_lost",
+        "draining",
+        "traces_disabled",
+        "advisor_call",
+        "advisor_review",
+        "advisor_discarded",
+        "log",
+    ]
 
 
 Line = RequestLine | OutcomeLine | OtherLine

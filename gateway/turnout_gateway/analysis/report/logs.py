@@ -63,7 +63,7 @@ class _SeenIds:
 
 
 class LoggedOutcome(Struct, order=True, gc=False):
-    """The greatest counts: the latest or, of two in the same millisecond, the one that is not solved."""
+    """An outcome from the logs. These sort by time, and on a tie the unsolved one counts as the later."""
 
     time: float
     unsolved: bool

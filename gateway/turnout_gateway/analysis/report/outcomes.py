@@ -12,7 +12,7 @@ from turnout_gateway.analysis.report.sessions import SessionKey
 from turnout_gateway.telemetry.audit import session_hash
 
 
-class Outcome(msgspec.Struct):
+class GivenOutcome(msgspec.Struct):
     """A line of an outcomes file. `session` is the id that the client sent, or the hash in the logs."""
 
     session: str | int
@@ -20,21 +20,21 @@ class Outcome(msgspec.Struct):
     client: str | None = None
 
 
-def read_outcomes(path: Path) -> list[Outcome]:
+def read_outcomes(path: Path) -> list[GivenOutcome]:
     """Read the file. A bad line raises `InputError`, because skipping it would change what was solved."""
     outcomes = []
     for number, line in enumerate(read_lines(path), 1):
         if line.isspace():
             continue
         try:
-            outcomes.append(msgspec.json.decode(line, type=Outcome))
+            outcomes.append(msgspec.json.decode(line, type=GivenOutcome))
         except (ValueError, RecursionError) as error:
             example = '{"session": "ID", "solved": true}'
             raise InputError(f"{name_of(path)}:{number}: {error}. Each line must be like {example}") from None
     return outcomes
 
 
-def apply_outcomes(logs: Logs, from_file: list[Outcome]) -> OutcomeCounts:
+def apply_outcomes(logs: Logs, from_file: list[GivenOutcome]) -> OutcomeCounts:
     """Set `solved` on the sessions. The file wins over the logs, and its later lines over earlier ones."""
     counts = OutcomeCounts()
     if not (logs.outcomes or from_file):

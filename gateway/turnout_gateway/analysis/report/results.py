@@ -17,7 +17,7 @@ class Figure(Struct, frozen=True):
         return self.low > 0 or self.high < 0
 
 
-class Arm(Struct, kw_only=True):
+class ArmResult(Struct, kw_only=True):
     """What one arm's compared sessions cost and solved."""
 
     name: str
@@ -40,13 +40,17 @@ class Arm(Struct, kw_only=True):
     turns: int = 0
     cost_usd: float | None = None
     estimated_usd: float = 0
-    """The part of the cost that is from requests whose usage the gateway had to estimate."""
+    """The part of the cost that is from requests whose cost is not exact."""
     sessions_with_outcome: int = 0
     sessions_solved: int = 0
     sessions_unpriced: int = 0
     sessions_ended_on_error: int = 0
+    sessions_interrupted: int = 0
+    """Those whose last request to the arm ended with the client hanging up."""
     sessions_downgraded: int = 0
     sessions_outlived_experiment: int = 0
+    left_unfinished: int = 0
+    """The arm's part of `LeftOut.unfinished`. These are not in `sessions`."""
 
 
 class LeftOut(Struct):
@@ -69,12 +73,12 @@ class Comparison(Struct, kw_only=True):
     """The arms side by side, with the control first."""
 
     control: str | None
-    arms: list[Arm]
+    arms: list[ArmResult]
     left_out: LeftOut
     warnings: list[Caution]
 
     @property
-    def control_arm(self) -> Arm | None:
+    def control_arm(self) -> ArmResult | None:
         return next((arm for arm in self.arms if arm.name == self.control), None)
 
 

@@ -32,7 +32,7 @@ _placement = lru_cache(maxsize=1024)(Placement)
 
 
 class FirstRequest(Struct, order=True, gc=False):
-    """A request as a candidate for its session's first. The least wins, so the fields' order matters."""
+    """A candidate for a session's first request. Candidates sort by these fields, and the lowest is kept."""
 
     not_main_agent: bool
     start: float
@@ -60,13 +60,18 @@ class Session(Struct, gc=False):
     housekeeping_only: bool = True
     """Codex asks for titles and recaps under new session ids, which are no one's session."""
     last_answer: float = 0
-    """When the arm last answered. This and `last_error` are 0 for never."""
+    """When the arm last answered. This and the next two are 0 for never."""
     last_error: float = 0
+    last_hang_up: float = 0
     solved: bool | None = None
 
     @property
     def ended_on_error(self) -> bool:
         return self.last_error > self.last_answer
+
+    @property
+    def interrupted(self) -> bool:
+        return self.last_hang_up > max(self.last_answer, self.last_error)
 
 
 def add_request(sessions: dict[SessionKey, Session], request: RequestLine, cost: int, end: float) -> None:
@@ -111,5 +116,7 @@ def _add_status(session: Session, request: RequestLine, end: float) -> None:
     session.reached_arm = True
     if answered:
         session.last_answer = max(session.last_answer, end)
-    elif request.status != _CLIENT_LEFT:
+    elif request.status == _CLIENT_LEFT:
+        session.last_hang_up = max(session.last_hang_up, end)
+    else:
         session.last_error = max(session.last_error, end)

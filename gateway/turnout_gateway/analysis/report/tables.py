@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from turnout_gateway.analysis.report.numbers import money, money_tick, one_decimal, percent
-from turnout_gateway.analysis.report.results import Arm, Comparison, Experiment, Figure, LeftOut, Spend
+from turnout_gateway.analysis.report.results import ArmResult, Comparison, Experiment, Figure, LeftOut, Spend
 from turnout_gateway.analysis.report.thresholds import QUIET_MINUTES
 from turnout_gateway.analysis.text import counted
 
@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     """One of an arm's figures, with its title, and how to write a value and a mark on an axis."""
 
     title: str
-    of: Callable[[Arm], Figure | None]
+    of: Callable[[ArmResult], Figure | None]
     write: Callable[[float], str]
     write_tick: Callable[[float], str]
 
@@ -104,7 +104,7 @@ def left_out_remark(comparison: Comparison) -> str:
     """How many sessions were compared, and why the others were not."""
     left_out = comparison.left_out
     reasons = {
-        "already under way when the logs start": left_out.under_way,
+        "whose first turn is not in the logs": left_out.under_way,
         "served only by rules": left_out.rules_only,
         "that only asked for a title or a summary": left_out.housekeeping_only,
         f"with no outcome and active in the last {QUIET_MINUTES} minutes": left_out.unfinished,
@@ -123,6 +123,6 @@ def comparisons_of(experiment: Experiment) -> list[tuple[Comparison, bool]]:
     return [(experiment, False)] * any_with_id + [(experiment.inferred, True)]
 
 
-def has_estimate(arm: Arm, comparison: Comparison) -> bool:
+def has_estimate(arm: ArmResult, comparison: Comparison) -> bool:
     """Whether the arm has a same-turns estimate worth showing. The control's is about itself."""
     return arm.same_turns_estimate is not None and arm.name != comparison.control

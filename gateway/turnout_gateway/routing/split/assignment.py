@@ -16,7 +16,8 @@ def arm_of(arms: Sequence[Arm], route: str, client: str, session: str) -> Arm:
     who = json.dumps([route, client, session]).encode()
 
     def wait(arm: Arm) -> float:
-        # Of several exponential waits, each is the shortest in proportion to its rate.
+        # Each arm draws an exponential wait, with its weight as the rate. An arm's chance of drawing the
+        # shortest is then its share of the weights.
         draw = int.from_bytes(blake2b(who + arm.name.encode(), digest_size=6).digest())
         return -math.log((draw + 0.5) / 2**48) / arm.weight
 

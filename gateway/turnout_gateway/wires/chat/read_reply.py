@@ -15,8 +15,9 @@ from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat import FORMAT, REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, signed_details
 from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of, usage_chunk, write_usage
-from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_decode
+from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_convert, try_decode
 from turnout_gateway.wires.failures import upstream_error
+from turnout_gateway.wires.meter import sane
 from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short_error
 
 _STOPS: dict[str, Stop] = {
@@ -81,8 +82,8 @@ class _Usage(Struct, gc=False):
     completion_tokens_details: openai.OutputDetails | None = None
     prompt_cache_hit_tokens: int | None = None  # DeepSeek
     cached_tokens: int | None = None  # Kimi
-    server_tool_use: _ServerTools | None = None  # OpenRouter, under either name
-    server_tool_use_details: _ServerTools | None = None
+    server_tool_use: Any = None  # OpenRouter, under either name
+    server_tool_use_details: Any = None
 
 
 class _Chunk(Struct, gc=False):
@@ -179,7 +180,8 @@ class ChatReader(ReplyReader):
         chunk = from_upstream(_CHUNK, data)
         if chunk.usage:
             choice = chunk.choices[0] if chunk.choices else None
-            ended = choice is None or choice.message or choice.finish_reason or self._finish_reason
+            # A chunk with no choices ends a stream, unless it comes before any content.
+            ended = self._finish_reason or (choice.message or choice.finish_reason if choice else self.phase)
             self._read_usage(chunk.usage, final=bool(ended))
         if chunk.service_tier:
             self.meter.note_terms(chunk.service_tier)
@@ -195,13 +197,15 @@ class ChatReader(ReplyReader):
         cached = usage.prompt_cache_hit_tokens or usage.cached_tokens
         details = usage.prompt_tokens_details or openai.PromptDetails(cached)
         openai.count_usage(self.meter, prompt, output, details, usage.completion_tokens_details, final=final)
-        if tools := usage.server_tool_use or usage.server_tool_use_details:
+        if tools := try_convert(usage.server_tool_use or usage.server_tool_use_details, _ServerTools):
             self.meter.count_searches(tools.web_search_requests)
 
     def _lacks_usage(self) -> bool:
         """Whether the server's last word on usage left out the prompt or the output, or gave it as zero."""
         last = self._last_usage
-        return not (last and last.prompt_tokens and (last.completion_tokens or not self.usage.output))
+        return not (
+            last and sane(last.prompt_tokens) and (sane(last.completion_tokens) or not self.usage.output)
+        )
 
     def _read_delta(self, delta: _Delta) -> list[Json] | None:
         """Read a delta or a whole message. Return the fields to change in each call fragment, or None."""

@@ -12,7 +12,13 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, arguments_object, encode, from_upstream
 from turnout_gateway.wires.failures import upstream_error
 from turnout_gateway.wires.messages import FORMAT
-from turnout_gateway.wires.messages.usage import ReportedUsage, corrections, read_usage
+from turnout_gateway.wires.messages.usage import (
+    ReportedUsage,
+    corrections,
+    read_usage,
+    with_some_input,
+    write_usage,
+)
 from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader
 from turnout_gateway.wires.signatures import tagged
 
@@ -74,6 +80,7 @@ class MessagesReader(ReplyReader):
     def __init__(self, context: ReplyContext) -> None:
         super().__init__(context)
         self._stop: str | None = None
+        self._opened_with_estimate = False
         self._blocks: dict[int, ReplyPart] = {}
         self._signatures: dict[int, str] = {}
 
@@ -99,6 +106,7 @@ class MessagesReader(ReplyReader):
             self._read_usage(event.message.usage, final=False)
             self._open(event.message.id, event.message.model)
             if fixes := corrections(event.message.usage, self.usage, *_BOTH_COUNTS):
+                self._opened_with_estimate = "input_tokens" in fixes
                 mended = from_upstream(OBJECT, data)
                 mended["message"]["usage"] = (mended["message"].get("usage") or {}) | fixes
                 return sse.named(mended)
@@ -187,6 +195,8 @@ class MessagesReader(ReplyReader):
         self._stop = delta.stop_reason or self._stop
         stop = self._mended_stop(self._stop)
         fixes = self._usage_fixes(event.usage, "output_tokens")
+        if self._opened_with_estimate and not self.meter.iterations:
+            fixes = write_usage(with_some_input(self.usage))
         if stop == self._stop and not fixes:
             return None
         mended = from_upstream(OBJECT, data)

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from turnout_gateway.conversation.charges import Iteration
 from turnout_gateway.conversation.reply import Usage
-from turnout_gateway.wires.codec import Json
+from turnout_gateway.wires.codec import Json, try_convert
 from turnout_gateway.wires.meter import Meter, sane
 
 # The kinds of iteration that write the answer, and those that always run on the model that was asked for.
@@ -31,7 +31,7 @@ class _Counts(Struct, gc=False):
     input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
-    cache_creation: _CacheWrites | None = None
+    cache_creation: Any = None
     output_tokens: int | None = None
 
 
@@ -42,8 +42,8 @@ class _Iteration(_Counts, gc=False):
 
 class ReportedUsage(_Counts, gc=False):
     output_tokens_details: _OutputDetails | None = None
-    iterations: list[_Iteration] | None = None
-    server_tool_use: _ServerTools | None = None
+    iterations: Any = None
+    server_tool_use: Any = None
     service_tier: Any = None
     speed: Any = None
     inference_geo: Any = None
@@ -54,12 +54,37 @@ def read_usage(meter: Meter, reported: ReportedUsage | None, model: str, *, fina
     if reported is None:
         return
     thinking = (reported.output_tokens_details or _OutputDetails()).thinking_tokens
-    meter.count(_tokens(reported, thinking), final=final, has_prompt=reported.input_tokens is not None)
+    usage = _tokens(reported, thinking)
+    meter.count(_with_earlier_prompt(usage, meter.reported, reported.input_tokens == 0), final=final)
     meter.note_terms(reported.service_tier, reported.speed, reported.inference_geo)
-    if reported.server_tool_use:
-        meter.count_searches(reported.server_tool_use.web_search_requests)
-    if final and reported.iterations:
-        _read_iterations(meter, reported.iterations, model)
+    if tools := try_convert(reported.server_tool_use, _ServerTools):
+        meter.count_searches(tools.web_search_requests)
+    if final and (iterations := try_convert(reported.iterations, list[_Iteration])):
+        _read_iterations(meter, iterations, model)
+
+
+def _with_earlier_prompt(usage: Usage, earlier: Usage, says_no_input: bool) -> Usage:
+    """Fill in the prompt counts that `usage` leaves out, or repeats as zero, from the `earlier` report."""
+    cached, written = usage.cached or earlier.cached, usage.cache_creation or earlier.cache_creation
+    # A proxy may open with the whole prompt as plain input, perhaps estimated, and end with it as cached.
+    newly_cached = cached + written - earlier.cached - earlier.cache_creation
+    recounted = newly_cached == earlier.input or (
+        says_no_input and earlier.input / 2 <= newly_cached <= earlier.input * 2
+    )
+    input = usage.input or (0 if recounted else earlier.input)
+    for_an_hour = min(usage.cache_creation_1h or earlier.cache_creation_1h, written)
+    return Usage(input, cached, written, usage.output, usage.reasoning, for_an_hour)
+
+
+def with_some_input(usage: Usage) -> Usage:
+    """`usage` with at least one token of plain input, for a stream whose opening gave an estimate of that.
+
+    Claude Code ignores a zero there, and would add the estimate to the cached tokens.
+    """
+    if usage.input or not usage.prompt:
+        return usage
+    kind = "cached" if usage.cached else "cache_creation"
+    return structs.replace(usage, input=1, **{kind: getattr(usage, kind) - 1})
 
 
 def write_usage(usage: Usage) -> Json:
@@ -76,13 +101,13 @@ def corrections(reported: ReportedUsage | None, known: Usage, *required: str) ->
     fixes = {}
     for name, count in write_usage(known).items():
         sent = getattr(reported, name, None)
-        if (sent == 0 and count) or (sent is None and name in required):
+        if (sent is not None and sent <= 0 < count) or (sent is None and name in required):
             fixes[name] = count
     return fixes
 
 
 def _tokens(counts: _Counts, thinking: int | None = None) -> Usage:
-    writes = counts.cache_creation or _CacheWrites()
+    writes = try_convert(counts.cache_creation, _CacheWrites) or _CacheWrites()
     for_an_hour = sane(writes.ephemeral_1h_input_tokens)
     written = max(
         sane(counts.cache_creation_input_tokens), for_an_hour + sane(writes.ephemeral_5m_input_tokens)
@@ -92,7 +117,7 @@ def _tokens(counts: _Counts, thinking: int | None = None) -> Usage:
 
 
 def _read_iterations(meter: Meter, entries: list[_Iteration], model: str) -> None:
-    """The top-level counts are the sum of the answer's iterations, and leave out compactions and advisors."""
+    """Put each iteration on the meter. The top-level counts leave out compactions and advisors."""
     top, iterations, context = meter.reported, [], None
     for entry in entries:
         usage = _tokens(entry)
@@ -106,7 +131,7 @@ def _read_iterations(meter: Meter, entries: list[_Iteration], model: str) -> Non
         if entry.type in _ANSWERING:
             context = usage
     if iterations:
-        meter.context = context
+        meter.last_answer_iteration = context
         meter.iterations = (
             iterations if context else [*iterations, Iteration(structs.replace(top, reasoning=0))]
         )

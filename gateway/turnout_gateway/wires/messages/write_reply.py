@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from msgspec import structs
-
 from turnout_gateway.conversation.errors import TurnoutError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall
 from turnout_gateway.conversation.reply import Closed, Event, Reply, ReplyPart, Started, Usage
@@ -11,7 +9,7 @@ from turnout_gateway.wires import sse
 from turnout_gateway.wires.codec import OBJECT, Json, encode
 from turnout_gateway.wires.messages import FORMAT
 from turnout_gateway.wires.messages.blocks import write_call, write_thinking
-from turnout_gateway.wires.messages.usage import write_usage
+from turnout_gateway.wires.messages.usage import with_some_input, write_usage
 from turnout_gateway.wires.signatures import tagged
 from turnout_gateway.wires.writing import StreamWriter, new_id
 
@@ -104,11 +102,7 @@ class MessagesWriter(StreamWriter):
 
     def _close(self, event: Closed) -> bytes:
         delta = {"stop_reason": _STOPS[event.stop], "stop_sequence": None}
-        usage = event.usage
-        if self._opening_input and usage.prompt and not usage.input:
-            # Claude Code ignores a zero here, and would add the opening's estimate to the cached tokens.
-            kind = "cached" if usage.cached else "cache_creation"
-            usage = structs.replace(usage, input=1, **{kind: getattr(usage, kind) - 1})
+        usage = with_some_input(event.usage) if self._opening_input else event.usage
         last = sse.named({"type": "message_delta", "delta": delta, "usage": write_usage(usage)})
         return last + sse.named({"type": "message_stop"})
 

@@ -9,8 +9,17 @@ from turnout_gateway.conversation.errors import UpstreamError
 from turnout_gateway.conversation.parts import Opaque, Reasoning, Text, ToolCall, text_of
 from turnout_gateway.conversation.reply import ReplyPart, Stop
 from turnout_gateway.wires import openai, sse
-from turnout_gateway.wires.codec import OBJECT, Json, encode, from_upstream, objects_in, try_decode
+from turnout_gateway.wires.codec import (
+    OBJECT,
+    Json,
+    encode,
+    from_upstream,
+    objects_in,
+    try_convert,
+    try_decode,
+)
 from turnout_gateway.wires.failures import upstream_error
+from turnout_gateway.wires.meter import sane
 from turnout_gateway.wires.reading import ReplyContext, ReplyReader
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.shapes import CALLS, Entry, read_call, read_contents, read_thought
@@ -56,7 +65,7 @@ class _Response(Struct, gc=False):
     status: str | None = None
     output: list[Raw] | None = None
     usage: _Usage | None = None
-    tool_usage: _ToolUsage | None = None
+    tool_usage: Any = None
     service_tier: Any = None
     incomplete_details: _Incomplete | None = None
     error: dict[str, Raw] | str | None = None
@@ -238,8 +247,8 @@ class ResponsesReader(ReplyReader):
             details = usage.input_tokens_details, usage.output_tokens_details
             openai.count_usage(self.meter, usage.input_tokens, usage.output_tokens, *details, final=True)
         self.meter.note_terms(response.service_tier)
-        if response.tool_usage and response.tool_usage.web_search:
-            self.meter.count_searches(response.tool_usage.web_search.num_requests)
+        if (tools := try_convert(response.tool_usage, _ToolUsage)) and tools.web_search:
+            self.meter.count_searches(tools.web_search.num_requests)
 
     def _count_hosted_call(self, entry: Entry) -> None:
         self.meter.note_hosted_tool(entry.type)
@@ -252,7 +261,9 @@ class ResponsesReader(ReplyReader):
         if self.reply is None:
             return False
         usage = response.usage
-        return not (usage and usage.input_tokens and (usage.output_tokens or not self.reply.usage.output))
+        return not (
+            usage and sane(usage.input_tokens) and (sane(usage.output_tokens) or not self.reply.usage.output)
+        )
 
     def _needs_mending(self, response: _Response) -> bool:
         no_total = response.usage is not None and response.usage.total_tokens is None
