@@ -16,6 +16,6 @@ def test_the_troubleshooting_table_has_every_reason_and_no_other():
 
 def test_the_sizing_table_has_the_real_defaults():
     rows = re.findall(r"(?m)^\| `TURNOUT_(\w+)` \| (\d+)( MiB)?", PAGE)
-    assert len(rows) == 4
+    assert len(rows) == 5
     for name, number, mib in rows:
         assert getattr(Settings(), name.lower()) == int(number) * (MIB if mib else 1)
