@@ -101,7 +101,7 @@ async def test_a_mixed_pass_runs_nothing_until_the_executor_has_read_the_advice(
 
     answer = await client.say("Fix it")
     assert [call[2] for call in answer.calls] == [{"command": "pytest"}]
-    assert "rm" not in client.received.replace("format", "")
+    assert not re.search(r'"rm[ "]', client.received)  # Two bare letters also turn up in random signatures.
     client.assert_one_reply()
     await client.results("1 passed")
 
