@@ -1,5 +1,7 @@
 """What the executor is offered under `tool_call`, and what becomes of its calls."""
 
+import re
+
 import pytest
 
 from tests.advisor.rig import (
