@@ -23,7 +23,7 @@ BLOCKS = re.findall(r"```json\n(.*?)```", (ROOT / "docs/clients.md").read_text()
 async def running(model, gateway):
     def reply(seen):
         text = "Good morning." if seen.tools else '{"title": "Greetings"}'
-        return Say(text, usage=Tokens(output=10_000))
+        return Say(text, usage=Tokens(input=5000, output=5000))
 
     model.default = reply
     return await gateway(*example_team(model), client_keys(dev=KEY))

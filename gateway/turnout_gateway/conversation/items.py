@@ -1,8 +1,6 @@
 """One entry of a conversation's history. It keeps its original JSON, and is decoded only on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from operator import attrgetter
 
 from msgspec import Raw, Struct
 
@@ -62,9 +60,9 @@ class Item(Struct, eq=False, gc=False):
         return plain
 
 
-def ids_in(items: Sequence[Item]) -> list[str]:
-    """The `ids` of all the items. Every request needs them, so no Python code runs for each item."""
-    return list(chain.from_iterable(map(attrgetter("ids"), items)))
+def count_ids(items: Sequence[Item]) -> int:
+    """How many tool calls and results the items hold."""
+    return sum([len(item.ids) for item in items])
 
 
 def assistant_turns(items: Sequence[Item]) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import compress, count
 from typing import NamedTuple
 
-from turnout_gateway.conversation.items import Item, ids_in
+from turnout_gateway.conversation.items import Item, count_ids
 from turnout_gateway.conversation.request import CHARS_PER_TOKEN, TOKENS_PER_ATTACHMENT, Request
 
 _LONGEST_STRIDE = 4096
@@ -70,7 +70,7 @@ def _start_of_last_turn(items: Sequence[Item]) -> int | None:
 def _tokens(json: bytes, items: Sequence[Item]) -> int:
     """The tokens of `json`, which holds the client's `items`, and of those that the gateway added."""
     added = [item for item in items if item.raw is None]
-    calls = len(ids_in(items)) - len(ids_in(added))
+    calls = count_ids(items) - count_ids(added)
     framing = _MESSAGE_BYTES * (len(items) - len(added)) + _CALL_BYTES * calls
     tokens = max(_text_bytes(json) - framing, 0) // CHARS_PER_TOKEN
     return tokens + (Request.of(added).estimate_tokens() if added else 0)

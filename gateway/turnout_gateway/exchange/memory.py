@@ -10,7 +10,7 @@ from aiohttp import web
 
 from turnout_gateway.conversation.body import BodyStore
 from turnout_gateway.conversation.errors import TooLarge
-from turnout_gateway.conversation.items import ids_in
+from turnout_gateway.conversation.items import count_ids
 from turnout_gateway.conversation.parts import Text
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.exchange.upload import read_body
@@ -85,5 +85,5 @@ class RequestMemory:
             raise TooLarge(
                 f"The request has more than {limit:,} messages or {_MAX_FIELDS:,} top-level fields."
             )
-        objects = len(fields) + len(items) + len(ids_in(items))
+        objects = len(fields) + len(items) + count_ids(items)
         self._ticket.charge(objects * _OBJECT_BYTES)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from turnout_gateway.conversation.items import Item, ids_in
+from turnout_gateway.conversation.items import Item
 from turnout_gateway.conversation.options import OutputFormat
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.wires.codec import NULL, OBJECT, Json, from_client, objects_in
@@ -33,7 +33,7 @@ def items_to_mend(
         return set(items)
     doubtful = set() if trust_reasoning else {item for item in items if not item.portable}
     # A result bears its call's id, so each id needs looking at only once.
-    ids = set(ids_in(items))
+    ids = {call_id for item in items for call_id in item.ids}
     if illegal := ids.difference(map(legal_id, ids)):
         doubtful.update(item for item in items if not illegal.isdisjoint(item.ids))
     return doubtful
