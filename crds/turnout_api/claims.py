@@ -11,6 +11,7 @@ from turnout_api.objects import Resource
 from turnout_api.outcome import Fault, Outcome, Reason
 from turnout_api.patterns import head, overlap, tail
 
+# With fewer candidates than this, it is not worth searching by tail too.
 _FEW = 16
 
 
@@ -69,10 +70,11 @@ class _Register:
         if holder := self._holders.get(name):
             return None if holder is resource else (name, holder)
         reversed_tails = [tail(name + suffix)[::-1] for suffix in SUFFIXES]
-        # Two names can overlap only if both their ends agree, so search from the end that fewer share.
+        # An overlapping name is found both by its head and by its tail, so either search alone is enough.
         candidates = list(islice(self._by_head.related([head(name)]), _FEW))
         if len(candidates) == _FEW:
             searches = self._by_head.related([head(name)]), self._by_reversed_tail.related(reversed_tails)
+            # zip stops with the shorter search.
             candidates = [each for pair in zip(*searches, strict=False) for each in pair]
         for other in candidates:
             holder = self._holders[other]

@@ -223,6 +223,12 @@ async def test_an_arm_that_is_a_backend_is_estimated_against_the_control(model, 
     assert [(line["cost_usd"], line["baseline_usd"]) for line in logged()] == [(0.05, 0.05), (0.01, 0.05)]
 
 
+async def test_with_a_route_as_the_control_its_strong_model_is_the_baseline(model, gateway, logged):
+    arms = [arm("strong", "StageRoute/coder"), arm("staged", "small")]
+    await ask(await gateway(*manifests(model, arms=arms, control="strong")), STAGED)
+    assert [(line["cost_usd"], line["baseline_usd"]) for line in logged()] == [(0.01, 0.05)]
+
+
 async def test_metrics_count_each_arms_sessions_turns_and_cost_and_outlive_a_reload(model, gateway):
     documents = manifests(model, rules=[rule("small", work=["subagent"])])
     running = await gateway(*documents)

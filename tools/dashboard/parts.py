@@ -39,18 +39,17 @@ def quantile(q: float, metric: str, by: str) -> str:
     return f"histogram_quantile({q}, {buckets})"
 
 
+def _panel(builder, title: str, text: str, unit: str, *, width: int, height: int):
+    """Sets what every kind of panel has."""
+    return builder.title(title).description(text).unit(unit).datasource(SOURCE).span(width).height(height)
+
+
 def figure(
     title: str, text: str, unit: str, query: str, colours: dict[float | None, str], empty: str, width: int = 5
 ) -> stat.Panel:
     steps = [model.Threshold(value=value, color=colour) for value, colour in colours.items()]
     return (
-        stat.Panel()
-        .title(title)
-        .description(text)
-        .unit(unit)
-        .datasource(SOURCE)
-        .span(width)
-        .height(4)
+        _panel(stat.Panel(), title, text, unit, width=width, height=4)
         .no_value(empty)
         .graph_mode(style.BigValueGraphMode.NONE)
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
@@ -61,13 +60,7 @@ def figure(
 
 def graph(title: str, text: str, unit: str, queries: dict[str, str], empty: str = "None") -> timeseries.Panel:
     panel = (
-        timeseries.Panel()
-        .title(title)
-        .description(text)
-        .unit(unit)
-        .datasource(SOURCE)
-        .span(8)
-        .height(8)
+        _panel(timeseries.Panel(), title, text, unit, width=8, height=8)
         .no_value(empty)
         .fill_opacity(10)
         .legend(common.VizLegendOptions().show_legend(True).placement(style.LegendPlacement.BOTTOM))
@@ -83,13 +76,7 @@ def graph(title: str, text: str, unit: str, queries: dict[str, str], empty: str 
 def bars(title: str, text: str, unit: str, legend: str, query: str, empty: str) -> bargauge.Panel:
     """Makes a bar for each series, on one scale that starts at zero."""
     return (
-        bargauge.Panel()
-        .title(title)
-        .description(text)
-        .unit(unit)
-        .datasource(SOURCE)
-        .span(8)
-        .height(8)
+        _panel(bargauge.Panel(), title, text, unit, width=8, height=8)
         .no_value(empty)
         .min(0)
         .orientation(style.VizOrientation.HORIZONTAL)
@@ -106,15 +93,8 @@ def ranking(title: str, text: str, label: str, columns: dict[str, tuple[str, str
     `columns` gives each column's unit and query, by its heading.
     """
     first = next(iter(columns))
-    panel = (
-        table.Panel()
-        .title(title)
-        .description(text)
-        .unit(columns[first][0])
-        .datasource(SOURCE)
-        .span(24)
-        .height(8)
-        .sort_by([common.TableSortByFieldState().display_name(first).desc(True)])
+    panel = _panel(table.Panel(), title, text, columns[first][0], width=24, height=8).sort_by(
+        [common.TableSortByFieldState().display_name(first).desc(True)]
     )
     names = {label: label.capitalize()}
     for ref, (heading, (unit, query)) in zip("ABCD", columns.items(), strict=False):

@@ -59,10 +59,15 @@ def baseline_of(record: Record, answers: Sequence[tuple[Attempt, float]]) -> flo
 
 
 def _strong_of(route: Route) -> Backend | None:
+    """The route's strong model or, for a SplitRoute, that of its control arm."""
     if isinstance(spec := route.spec, SplitRouteSpec):
-        control = next((arm.target for arm in spec.arms if arm.name == spec.control), None)
-        target = route.targets().get(control) if control else None
-        return (_strong_of(target) or target.backends[target.name]) if target else None
+        control = next((arm for arm in spec.arms if arm.name == spec.control), None)
+        if control is None:
+            return None
+        if control.backend_ref:
+            return route.backends.get(control.backend_ref.name)
+        child = next((each for each in route.children if (each.kind, each.name) == control.target), None)
+        return _strong_of(child) if child else None
     name = spec.baseline() if spec else None
     return route.backends[name] if name else None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from turnout_gateway.agents.person import user_blocks
 from turnout_gateway.agents.tables import phrases
 from turnout_gateway.conversation.caller import Caller
-from turnout_gateway.conversation.items import Item
+from turnout_gateway.conversation.items import Item, has_assistant_turn, last_non_system
 from turnout_gateway.conversation.parts import Opaque, Part, Text
 from turnout_gateway.conversation.request import Request
 
@@ -17,10 +17,10 @@ def is_housekeeping(request: Request, caller: Caller) -> bool:
     if caller.housekeeping:
         return True
     items = request.items
-    last = next((item for item in reversed(items) if item.role != "system"), None)
+    last = last_non_system(items)
     if last and last.role == "user" and last.has_text and _asks_on_the_side(request, last):
         return True
-    if any(item.role == "assistant" for item in items):
+    if has_assistant_turn(items):
         return False
     return not request.options.tools and any(
         text.lstrip().startswith(phrases.SIDE_INSTRUCTIONS) for text in request.instructions

@@ -60,6 +60,14 @@ class Item(Struct, eq=False, gc=False):
         return plain
 
 
+def last_non_system(items: Sequence[Item]) -> Item | None:
+    return next((item for item in reversed(items) if item.role != "system"), None)
+
+
+def has_assistant_turn(items: Sequence[Item]) -> bool:
+    return any(item.role == "assistant" for item in items)
+
+
 def count_ids(items: Sequence[Item]) -> int:
     """How many tool calls and results the items hold."""
     return sum([len(item.ids) for item in items])

@@ -36,6 +36,8 @@ FallbackReason = Literal[
     "circuit_open",
     "untranslatable",
 ]
+CLIENT_LEFT = 499
+"""The status of a request whose client hung up."""
 _NO_FACTS = TurnFacts()
 
 

@@ -146,7 +146,7 @@ class ModelCall:
         try:
             response = await self._services.upstream.send(destination, http_request)
         except (asyncio.CancelledError, UpstreamError) as error:
-            # A server that we walk away from has still read the prompt. One that hung up on us has not.
+            # Bill the prompt if we gave up waiting, but not if the server closed the connection.
             abandoned = not isinstance(error, UpstreamError) or error.reason == "timeout"
             if abandoned and http_request.awaits_reply:
                 attempt.usage, attempt.extras = reader.charges()

@@ -66,7 +66,7 @@ class Catalog:
         return True
 
     def delegations(self, route: Route, facts: TurnFacts, caller: Caller) -> list[RouteDecision]:
-        """Each handing on of a request to `route`, up to the route that serves it or to a broken one."""
+        """Follow `route` to the one that serves the request, or to a broken one. Returns each step."""
         decisions: list[RouteDecision] = []
         current: Route | None = route
         while current and isinstance(loaded := self._load(current), Delegator):

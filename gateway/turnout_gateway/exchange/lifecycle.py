@@ -11,7 +11,7 @@ from aiohttp import web
 from turnout_gateway.accounting.bill import bill_of
 from turnout_gateway.agents.callers import identify
 from turnout_gateway.conversation.caller import Caller
-from turnout_gateway.conversation.record import Record
+from turnout_gateway.conversation.record import CLIENT_LEFT, Record
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.exchange.catalog import LoadedRoute
 from turnout_gateway.exchange.memory import RequestMemory
@@ -23,7 +23,6 @@ from turnout_gateway.wires.wire import Wire
 from turnout_gateway.wires.writing import new_id
 
 log = logging.getLogger(__name__)
-_CLIENT_LEFT = 499
 
 
 class Sender(NamedTuple):
@@ -82,7 +81,7 @@ async def run_request(
             await handler.serve(admitted)
     except (asyncio.CancelledError, ConnectionError) as error:
         if not responder.ended:
-            record.status = _CLIENT_LEFT
+            record.status = CLIENT_LEFT
         if isinstance(error, asyncio.CancelledError):
             raise
     except Exception as error:
@@ -91,7 +90,7 @@ async def run_request(
         responder.close()
         if handler.billed:
             _settle(services, record, admitted.hop if admitted else None)
-    return web.Response(status=_CLIENT_LEFT) if responder.response is None else responder.response
+    return web.Response(status=CLIENT_LEFT) if responder.response is None else responder.response
 
 
 async def _admit(

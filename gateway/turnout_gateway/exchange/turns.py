@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from turnout_gateway.accounting.baseline import baseline_backend
+from turnout_gateway.conversation.items import has_assistant_turn
 from turnout_gateway.conversation.prompt_size import repeated_share
 from turnout_gateway.exchange.lifecycle import Admitted
 from turnout_gateway.exchange.route_exchange import RouteExchange
@@ -30,7 +31,7 @@ class TurnHandler:
         if await self._forward(admitted, key):
             return None
         with self.services.ledger.open(key) as session:
-            has_history = any(item.role == "assistant" for item in admitted.request.items)
+            has_history = has_assistant_turn(admitted.request.items)
             await self.handover.collect(key, session, has_history=has_history)
             try:
                 await self._run_route(admitted, session)

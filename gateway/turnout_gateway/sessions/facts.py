@@ -8,12 +8,17 @@ from turnout_gateway.agents.person import person_text
 from turnout_gateway.conversation.caller import Caller
 from turnout_gateway.conversation.errors import BadRequest
 from turnout_gateway.conversation.facts import TurnFacts
+from turnout_gateway.conversation.items import has_assistant_turn, last_non_system
 from turnout_gateway.conversation.request import Request
 from turnout_gateway.sessions.identity import opening_digest
 
 
 def read_facts(request: Request, caller: Caller, *, infer_with: str | None = None) -> TurnFacts:
-    """With `infer_with`, a secret that all pods share, a request with no session id is given a stand-in."""
+    """Work out the request's session, its kind of work, and what it opens.
+
+    `infer_with` is a secret that all pods share. With it, a request that has no session id is given one,
+    made from the user's first message.
+    """
     session = caller.parent_session_id or caller.session_id
     try:
         work = _work(request, caller)
@@ -25,7 +30,7 @@ def read_facts(request: Request, caller: Caller, *, infer_with: str | None = Non
         stand_in = hmac.new(infer_with.encode(), opening_digest(request).encode(), "sha256").hexdigest()
         return TurnFacts(request.model, work, stand_in, True, opens_task, opens_session)
     except BadRequest:
-        # Nothing else may need to read that message, and then it is for the backend to take or refuse.
+        # A message that cannot be decoded is no reason to refuse here: the backend may accept it as it is.
         return TurnFacts(request.model, session=session)
 
 
@@ -34,10 +39,9 @@ def _work(request: Request, caller: Caller) -> Work:
 
 
 def _ends_with_the_user(request: Request) -> bool:
-    last = next((item for item in reversed(request.items) if item.role != "system"), None)
+    last = last_non_system(request.items)
     return last is not None and bool(person_text(last))
 
 
 def _has_no_history(request: Request) -> bool:
-    items = request.items
-    return not any(item.role == "assistant" for item in items) and not opens_with_summary(items)
+    return not has_assistant_turn(request.items) and not opens_with_summary(request.items)

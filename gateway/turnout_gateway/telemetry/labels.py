@@ -23,7 +23,7 @@ def outcome_of(status: int) -> str:
         return "ok"
     if status >= 500:
         return "server_error"
-    return {429: "rate_limited", 499: "cancelled"}.get(status, "client_error")
+    return {429: "rate_limited", record.CLIENT_LEFT: "cancelled"}.get(status, "client_error")
 
 
 def result_of(error: str) -> str:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from turnout_gateway.conversation.charges import NO_EXTRAS, EstimateCause, Extras, Iteration
 from turnout_gateway.conversation.reply import Usage
+from turnout_gateway.wires.codec import try_convert
 
 _MAX_COUNT = 2**40
 # A final report's zero is overruled only by an estimate of more tokens than this. Smaller ones are too rough.
-_NEXT_TO_NOTHING = 100
+_NEGLIGIBLE_TOKENS = 100
 # The values of `service_tier`, `speed` and `inference_geo` that mean the ordinary price.
 _STANDARD_TERMS = (None, "", "standard", "default", "auto", "on_demand", "global", "not_available")
 # The providers' own tools that are charged apart from tokens, in units that a price has no field for.
@@ -17,6 +18,10 @@ _CHARGED_TOOLS = (
     *("code_execution", "bash_code_execution", "text_editor_code_execution"),
     *("code_interpreter_call", "file_search_call", "image_generation_call"),
 )
+
+
+class _ServerTools(Struct, gc=False):
+    web_search_requests: int | None = None
 
 
 def sane(count: int | None) -> int:
@@ -42,7 +47,10 @@ class Meter:
         self._causes: list[EstimateCause] = []
 
     def count(self, usage: Usage, *, final: bool) -> None:
-        """Take a report whose prompt counts include earlier reports'. No output follows a `final` one."""
+        """Record a report, which is `final` if no more output can follow.
+
+        The caller has already filled in any prompt count that only an earlier report gave.
+        """
         old = self.reported
         self.reported = structs.replace(
             usage, output=usage.output or old.output, reasoning=usage.reasoning or old.reasoning
@@ -53,6 +61,11 @@ class Meter:
     def count_searches(self, searches: int | None) -> None:
         if searches is not None:
             self._searches_reported = sane(searches) or self._searches_reported or 0
+
+    def count_server_tools(self, reported: object) -> None:
+        """Count the searches in a `server_tool_use` object, which Anthropic and OpenRouter spell alike."""
+        if tools := try_convert(reported, _ServerTools):
+            self.count_searches(tools.web_search_requests)
 
     def note_terms(self, *terms: object) -> None:
         """Take the tier, speed or region that the server says it served at."""
@@ -85,7 +98,8 @@ class Meter:
             usage = self._with_output(self.reported, output_seen)
             if not usage.prompt:
                 guess = self._guess_prompt()
-                usage += Usage() if self.output_is_final and guess.prompt <= _NEXT_TO_NOTHING else guess
+                if not self.output_is_final or guess.prompt > _NEGLIGIBLE_TOKENS:
+                    usage += guess
         if (not self.iterations and usage != self.reported) or not (complete or self.output_is_final):
             causes = ["no_usage", *causes]
         searches = self._searches_reported
@@ -96,7 +110,7 @@ class Meter:
         return usage, NO_EXTRAS
 
     def _with_output(self, usage: Usage, output_seen: Callable[[], int]) -> Usage:
-        if self.output_is_final and (usage.output or output_seen() <= _NEXT_TO_NOTHING):
+        if self.output_is_final and (usage.output or output_seen() <= _NEGLIGIBLE_TOKENS):
             return usage
         return structs.replace(usage, output=max(usage.output, output_seen()))
 

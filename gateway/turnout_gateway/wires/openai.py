@@ -80,6 +80,11 @@ def count_usage(
     meter.count(usage, final=final)
 
 
+def lacks_counts(prompt: int | None, output: int | None, known: Usage) -> bool:
+    """Whether a report gives no prompt count, or no output count though `known` has some output."""
+    return not sane(prompt) or (not sane(output) and known.output > 0)
+
+
 def error_message(error: TurnoutError) -> str:
     """The error's message, with the words added by which clients recognise an overflow."""
     if error.code == "context_length_exceeded" and "maximum context length" not in error.message:

@@ -10,7 +10,7 @@ from turnout_gateway.analysis.report.results import Report
 
 
 def build_report(logs: Logs, outcomes: list[GivenOutcome], *, finished: bool) -> Report:
-    """With `finished`, sessions that were still active as the logs end are compared too."""
+    """Make the report. With `finished`, sessions that were active as the logs end are compared too."""
     outcome_counts = apply_outcomes(logs, outcomes)
     spend = logs.spend.spend()
     return Report(

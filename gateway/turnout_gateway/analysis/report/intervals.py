@@ -23,7 +23,7 @@ RESAMPLES = 1000
 MAX_RESAMPLE_SIZE = 1000
 _TAIL = 0.025
 _Z = NormalDist().inv_cdf(1 - _TAIL)
-# What none of n sessions did can still be done by 3 in n, at 95% confidence.
+# If something happened in none of n sessions, its true rate is below 3/n, with 95% confidence.
 _RULE_OF_THREE = 3
 # A handful of very unequal sessions can give any width. A factor of 1,000 already says "unknown".
 _MAX_LOG_WIDTH = math.log(1000)
@@ -42,8 +42,8 @@ class Resampled:
     error: float
     least_error: float
     """A floor for the error, so that few or equal sessions never look like certainty."""
-    room_below: float
-    room_above: float
+    widen_below: float
+    widen_above: float
     """How far one more session like the costliest would move the ratio. It widens the interval, because a
     sample often misses the long tail, and resampling cannot show what was missed."""
     deviations: Floats
@@ -55,8 +55,8 @@ class Resampled:
             self.value / other.value,
             math.hypot(self.error, other.error),
             max(self.least_error, other.least_error),
-            math.hypot(self.room_below, other.room_above),
-            math.hypot(self.room_above, other.room_below),
+            math.hypot(self.widen_below, other.widen_above),
+            math.hypot(self.widen_above, other.widen_below),
             self.deviations - other.deviations,
             np.hypot(self.resample_errors, other.resample_errors),
         )
@@ -67,8 +67,8 @@ class Resampled:
         lowest, highest = np.quantile(np.append(t[np.isfinite(t)], 0), [_TAIL, 1 - _TAIL])
         error = max(self.error, self.least_error)
         # Neither side may be narrower than the normal approximation has it.
-        below = min(max(highest, _Z) * error + self.room_below, _MAX_LOG_WIDTH)
-        above = min(max(-lowest, _Z) * error + self.room_above, _MAX_LOG_WIDTH)
+        below = min(max(highest, _Z) * error + self.widen_below, _MAX_LOG_WIDTH)
+        above = min(max(-lowest, _Z) * error + self.widen_above, _MAX_LOG_WIDTH)
         return Figure(self.value, self.value * math.exp(-below), self.value * math.exp(above))
 
 
@@ -90,8 +90,8 @@ def resample_ratio(amounts: Sequence[float], counts: Sequence[float], seed: str)
         value=float(value),
         error=float(error),
         least_error=math.log1p(_RULE_OF_THREE / bottoms.sum()) / _Z,
-        room_below=0.0,
-        room_above=float(with_one_more.max()),
+        widen_below=0.0,
+        widen_above=float(with_one_more.max()),
         deviations=deviations * to_full_size,
         resample_errors=errors * to_full_size,
     )

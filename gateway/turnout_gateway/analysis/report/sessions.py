@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from turnout_gateway.analysis.report.lines import RequestLine
 from turnout_gateway.analysis.report.money import to_nanos
-
-_CLIENT_LEFT = 499
+from turnout_gateway.conversation.record import CLIENT_LEFT
 
 
 class SessionKey(Struct, frozen=True, gc=False):
@@ -116,7 +115,7 @@ def _add_status(session: Session, request: RequestLine, end: float) -> None:
     session.reached_arm = True
     if answered:
         session.last_answer = max(session.last_answer, end)
-    elif request.status == _CLIENT_LEFT:
+    elif request.status == CLIENT_LEFT:
         session.last_hang_up = max(session.last_hang_up, end)
     else:
         session.last_error = max(session.last_error, end)

@@ -15,9 +15,8 @@ from turnout_gateway.wires import openai, sse
 from turnout_gateway.wires.chat import FORMAT, REASONING_FIELDS
 from turnout_gateway.wires.chat.signed import DETAILS, EXTRA, signed_details
 from turnout_gateway.wires.chat.write_reply import DONE, FINISH_REASONS, chunk_of, usage_chunk, write_usage
-from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_convert, try_decode
+from turnout_gateway.wires.codec import FIELDS, OBJECT, Json, encode, from_upstream, try_decode
 from turnout_gateway.wires.failures import upstream_error
-from turnout_gateway.wires.meter import sane
 from turnout_gateway.wires.reading import Phase, ReplyContext, ReplyReader, cut_short_error
 
 _STOPS: dict[str, Stop] = {
@@ -68,10 +67,6 @@ class _Choice(Struct, gc=False):
     delta: _Delta | None = None
     message: _Delta | None = None
     finish_reason: str | None = None
-
-
-class _ServerTools(Struct, gc=False):
-    web_search_requests: int | None = None
 
 
 class _Usage(Struct, gc=False):
@@ -197,15 +192,12 @@ class ChatReader(ReplyReader):
         cached = usage.prompt_cache_hit_tokens or usage.cached_tokens
         details = usage.prompt_tokens_details or openai.PromptDetails(cached)
         openai.count_usage(self.meter, prompt, output, details, usage.completion_tokens_details, final=final)
-        if tools := try_convert(usage.server_tool_use or usage.server_tool_use_details, _ServerTools):
-            self.meter.count_searches(tools.web_search_requests)
+        self.meter.count_server_tools(usage.server_tool_use or usage.server_tool_use_details)
 
     def _lacks_usage(self) -> bool:
-        """Whether the server's last word on usage left out the prompt or the output, or gave it as zero."""
+        """Whether the server's last report of usage is missing or incomplete."""
         last = self._last_usage
-        return not (
-            last and sane(last.prompt_tokens) and (sane(last.completion_tokens) or not self.usage.output)
-        )
+        return last is None or openai.lacks_counts(last.prompt_tokens, last.completion_tokens, self.usage)
 
     def _read_delta(self, delta: _Delta) -> list[Json] | None:
         """Read a delta or a whole message. Return the fields to change in each call fragment, or None."""

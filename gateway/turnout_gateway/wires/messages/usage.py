@@ -23,10 +23,6 @@ class _CacheWrites(Struct, gc=False):
     ephemeral_1h_input_tokens: int | None = None
 
 
-class _ServerTools(Struct, gc=False):
-    web_search_requests: int | None = None
-
-
 class _Counts(Struct, gc=False):
     input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
@@ -57,8 +53,7 @@ def read_usage(meter: Meter, reported: ReportedUsage | None, model: str, *, fina
     usage = _tokens(reported, thinking)
     meter.count(_with_earlier_prompt(usage, meter.reported, reported.input_tokens == 0), final=final)
     meter.note_terms(reported.service_tier, reported.speed, reported.inference_geo)
-    if tools := try_convert(reported.server_tool_use, _ServerTools):
-        meter.count_searches(tools.web_search_requests)
+    meter.count_server_tools(reported.server_tool_use)
     if final and (iterations := try_convert(reported.iterations, list[_Iteration])):
         _read_iterations(meter, iterations, model)
 

@@ -19,7 +19,6 @@ from turnout_gateway.wires.codec import (
     try_decode,
 )
 from turnout_gateway.wires.failures import upstream_error
-from turnout_gateway.wires.meter import sane
 from turnout_gateway.wires.reading import ReplyContext, ReplyReader
 from turnout_gateway.wires.responses import FORMAT
 from turnout_gateway.wires.responses.shapes import CALLS, Entry, read_call, read_contents, read_thought
@@ -257,13 +256,11 @@ class ResponsesReader(ReplyReader):
             self.meter.searches_seen += action.get("type", "search") == "search"  # Opening a page is free.
 
     def _lacks_usage(self, response: _Response) -> bool:
-        """Whether it is the final response, and leaves out the prompt or the output, or gives it as zero."""
+        """Whether it is the final response, and its usage is missing or incomplete."""
         if self.reply is None:
             return False
         usage = response.usage
-        return not (
-            usage and sane(usage.input_tokens) and (sane(usage.output_tokens) or not self.reply.usage.output)
-        )
+        return usage is None or openai.lacks_counts(usage.input_tokens, usage.output_tokens, self.reply.usage)
 
     def _needs_mending(self, response: _Response) -> bool:
         no_total = response.usage is not None and response.usage.total_tokens is None
